@@ -1,0 +1,17 @@
+"""Sizes beyond which input is refused at once. docs/limits.md states them for users."""
+
+from hopsym.errors import InputError
+
+STATES = 2_000  # also neurons and signals
+FREE_WEIGHTS = 300_000
+SPEC_BYTES = 20_000_000
+EXPRESSION_CHARACTERS = 500_000
+NESTING = 100
+EXPONENT = 1_000
+DIGITS = 1_500  # of an exact number; a double written out in full has up to 1,075
+LOG_ROWS = 20_000_000
+
+
+def check_limit(count: int, limit: int, things: str) -> None:
+    if count > limit:
+        raise InputError(f"{count:,} {things} are more than the limit of {limit:,}.")

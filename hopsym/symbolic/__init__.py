@@ -1,0 +1,1 @@
+"""Expressions: names, reading, printing, walking and differentiating."""

@@ -1,0 +1,151 @@
+"""The functions that equations may use, and constructors that cannot hang.
+
+sympy's own abs, sign, min and max differentiate to DiracDelta, Heaviside, re and im. These
+stand in for them, under the same class names, so that sympy's printers still know them.
+"""
+
+import math
+from collections.abc import Callable
+
+import sympy as sp
+
+from hopsym import limits
+from hopsym.errors import InputError
+
+
+class _Piecewise(sp.Function):
+    is_real = True
+
+    @classmethod
+    def eval(cls, *arguments: sp.Expr) -> sp.Expr | None:
+        if all(argument.is_number for argument in arguments):
+            return getattr(sp, cls.__name__)(*arguments)
+        return None
+
+
+class Abs(_Piecewise):
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sign(self.args[0])
+
+
+class sign(_Piecewise):
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return sp.S.Zero
+
+
+class Max(_Piecewise):
+    """The larger of two. Where they are equal, each has half of the slope."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return (1 + sign(self.args[argindex - 1] - self.args[2 - argindex])) / 2
+
+
+class Min(_Piecewise):
+    """The smaller of two. Where they are equal, each has half of the slope."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        return (1 - sign(self.args[argindex - 1] - self.args[2 - argindex])) / 2
+
+
+class Power(sp.Function):
+    """A power left as written, since sympy never finishes simplifying 12**0.5123456789."""
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        base, exponent = self.args
+        return exponent * Power(base, exponent - 1) if argindex == 1 else self * sp.log(base)
+
+    def _eval_evalf(self, prec: int) -> sp.Expr:
+        return sp.Pow(*(argument._evalf(prec) for argument in self.args))
+
+
+def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    constant = exponent.as_coeff_Add()[0]
+    _check_exponent(constant)
+    if exponent.is_number:
+        _check_exponent(exponent * base.exp if base.is_Pow and base.exp.is_number else exponent)
+    if constant.q > limits.EXPONENT and not base.is_Symbol:
+        return Power(base, exponent)
+    return sp.Pow(base, exponent)
+
+
+def _exp(argument: sp.Expr) -> sp.Expr:
+    # sympy turns exp(c*log(b)) into b**c, so that goes through the checks on powers.
+    factors, others = [], []
+    for term in sp.Add.make_args(argument):
+        coefficient, rest = term.as_coeff_Mul()
+        if isinstance(rest, sp.log):
+            factors.append(power(rest.args[0], coefficient))
+            continue
+        if rest.is_number and rest.has(sp.log):
+            _check_exponent(coefficient)
+        others.append(term)
+    return sp.Mul(*factors, sp.exp(sp.Add(*others)))
+
+
+def _tan(argument: sp.Expr) -> sp.Expr:
+    # sympy turns tan(x + pi/2) into -cot(x), which is not one of our functions.
+    return sp.tan(argument).replace(sp.cot, lambda angle: sp.cos(angle) / sp.sin(angle))
+
+
+def _check_exponent(exponent: sp.Expr) -> None:
+    if exponent.is_number and abs(float(exponent)) > limits.EXPONENT:
+        raise InputError(f"an exponent is beyond the limit of {limits.EXPONENT:,}.")
+
+
+FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
+    "sin": sp.sin,
+    "cos": sp.cos,
+    "tan": _tan,
+    "asin": sp.asin,
+    "acos": sp.acos,
+    "atan": sp.atan,
+    "sinh": sp.sinh,
+    "cosh": sp.cosh,
+    "tanh": sp.tanh,
+    "exp": _exp,
+    "log": sp.log,
+    "sqrt": sp.sqrt,
+    "abs": Abs,
+    "sign": sign,
+    "min": Min,
+    "max": Max,
+}
+_CONSTRUCTORS = FUNCTIONS | {"add": sp.Add, "mul": sp.Mul, "pow": power}
+
+
+def operation(node: sp.Expr) -> str:
+    """Name what a node does to its arguments: "add", "mul", "pow", or a function of FUNCTIONS.
+
+    A square root is a "pow".
+    """
+    return "pow" if isinstance(node, Power) else type(node).__name__.lower()
+
+
+def apply(name: str, *arguments: sp.Expr) -> sp.Expr:
+    """Build the operation `name`, refusing a result that is not real, finite and of sane size."""
+    if name not in _CONSTRUCTORS:
+        raise InputError(f"{name} is not among the functions: {', '.join(FUNCTIONS)}.")
+    if name in ("min", "max") and len(arguments) > 2:
+        half = len(arguments) // 2
+        halves = (arguments[:half], arguments[half:])
+        arguments = tuple(apply(name, *part) if part[1:] else part[0] for part in halves)
+    result = _CONSTRUCTORS[name](*arguments)
+    for factor in sp.Mul.make_args(result):
+        if factor.is_number:
+            _check_constant(factor)
+    return result
+
+
+def _check_constant(constant: sp.Expr) -> None:
+    if constant.is_Rational and max(abs(constant.p), constant.q).bit_length() > 4 * limits.DIGITS:
+        raise InputError(f"a number has more than {limits.DIGITS:,} digits.")
+    if constant in (sp.zoo, sp.nan):
+        raise InputError("it divides by zero, or takes the logarithm of zero.")
+    try:
+        finite = math.isfinite(float(constant))
+    except OverflowError:
+        finite = False
+    except TypeError:
+        raise InputError("it is not real. Check the signs under roots and logarithms.") from None
+    if not finite:
+        raise InputError("a number is too large. Numbers must stay below 1e308.")

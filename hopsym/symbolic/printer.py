@@ -1,0 +1,205 @@
+"""Expressions as a person would write them, in spec syntax or in LaTeX.
+
+Values are written in while printing, not substituted first. So a fitted equation keeps the shape
+of the symbolic one, and (u - 0.3)/1.7 does not turn into fractions.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import sympy as sp
+
+from hopsym.symbolic.functions import operation
+from hopsym.symbolic.latex import latex_name
+from hopsym.symbolic.numbers import as_decimal, number_text
+from hopsym.symbolic.walk import nodes
+
+
+class TextPrinter:
+    """Prints spec syntax, which reads back to the same expression unless `digits` rounds it.
+
+    Terms follow the order of the `states`, then of the `inputs`. Other symbols are coefficients,
+    and those in `values` are written as numbers.
+
+    Examples
+    --------
+    >>> x, k = sp.symbols("x k")
+    >>> printer = TextPrinter([x], values={k: sp.Rational(-1, 4)})
+    >>> printer(sp.sin(x) * k - x / 3 + 2)
+    '-x/3 - 0.25*sin(x) + 2'
+    """
+
+    times = "*"
+
+    def __init__(
+        self,
+        states: Sequence[sp.Symbol] = (),
+        inputs: Sequence[sp.Symbol] = (),
+        values: Mapping[sp.Symbol, sp.Expr] | None = None,
+        digits: int | None = None,
+        *,
+        hides_pi: bool = False,
+    ) -> None:
+        self._rank = {variable: index for index, variable in enumerate((*states, *inputs))}
+        self._state_count = len(states) or 1
+        self._values = values or {}
+        self._digits = digits
+        self._hides_pi = hides_pi
+
+    def __call__(self, expression: sp.Expr) -> str:
+        terms = sp.Add.make_args(expression)
+        signed = [self._signed(term) for term in terms]
+        if len(terms) > 1:
+            keys = [(self._position(t), _natural(s[1])) for t, s in zip(terms, signed, strict=True)]
+            signed = [signed[i] for i in sorted(range(len(terms)), key=keys.__getitem__)]
+            if len(terms) == 2 and signed[0][0] and max(keys)[0][0] and not signed[1][0]:
+                signed.reverse()  # 1 - x, not -x + 1
+        first, *rest = signed
+        text = "-" * first[0] + first[1]
+        return text + "".join(f" {'-' if negative else '+'} {term}" for negative, term in rest)
+
+    def _position(self, expression: sp.Expr) -> tuple[bool, bool, bool, int]:
+        """Order parts as linear ones, then those with functions, then inputs, then constants."""
+        parts = nodes([expression])
+        ranks = [self._rank[part] for part in parts if part in self._rank]
+        if not self._rank:
+            ranks = [0 for part in parts if part.is_Symbol]
+        has_input = max(ranks, default=0) >= self._state_count
+        return not ranks, has_input, any(p.is_Function for p in parts), min(ranks, default=0)
+
+    def _signed(self, term: sp.Expr) -> tuple[bool, str]:
+        """Return whether a product is negative, and the text of its size."""
+        negative, above, below = False, [], []
+        for factor in sorted(sp.Mul.make_args(term), key=self._factor_order):
+            inverted = factor.is_Pow and factor.exp.is_Rational and factor.exp.is_negative
+            if inverted:
+                factor = sp.Pow(factor.base, -factor.exp, evaluate=factor.exp == -1)
+            if (value := self._values.get(factor, factor)).is_Rational:
+                negative ^= value.p < 0
+                top, bottom = self._split(abs(value))
+                above += bottom if inverted else top
+                below += top if inverted else bottom
+            else:
+                (below if inverted else above).append(value)
+        return negative, self._quotient(above or [sp.S.One], below)
+
+    def _factor_order(self, factor: sp.Expr) -> tuple[int, ...]:
+        constant, *rest = self._position(factor)
+        return not factor.is_Rational, not constant, *rest
+
+    def _split(self, size: sp.Rational) -> tuple[list[sp.Expr], list[sp.Expr]]:
+        """Return a number's factors above and below the line: decimals stay whole."""
+        whole = as_decimal(size) is not None or (self._digits is not None and size.q > 999)
+        top, bottom = (size, 1) if whole else (size.p, size.q)
+        return [sp.S(top)] * (top != 1), [sp.S(bottom)] * (bottom != 1)
+
+    def _factor(self, factor: sp.Expr) -> str:
+        if factor.is_Add or factor.is_Mul:
+            return self.group(self(factor))
+        if factor.is_Symbol:
+            return self.name(factor.name)
+        if factor.is_Rational:
+            return self.number(number_text(factor, self._digits))
+        if factor is sp.pi:
+            return self.pi()
+        if factor is sp.E:
+            return self.call("exp", ["1"])
+        if operation(factor) != "pow":
+            return self.call(operation(factor), [self(argument) for argument in factor.args])
+        base, exponent = factor.args
+        if exponent is sp.S.Half:
+            return self.call("sqrt", [self(base)])
+        return self.power(self._enclosed(base), exponent)
+
+    def _enclosed(self, expression: sp.Expr) -> str:
+        """Print the base or the exponent of a power, in brackets unless it is one piece."""
+        value = self._values.get(expression, expression)
+        text = self(value)
+        is_call = value.is_Function and operation(value) != "pow"
+        one_piece = value.is_Symbol or is_call or value is sp.pi or re.fullmatch(r"[\d.]+", text)
+        return text if one_piece else self.group(text)
+
+    def _product(self, factors: Sequence[sp.Expr]) -> str:
+        return self.times.join(self._factor(factor) for factor in factors)
+
+    def _quotient(self, above: Sequence[sp.Expr], below: Sequence[sp.Expr]) -> str:
+        if not below:
+            return self._product(above)
+        divisor = self.group(self._product(below)) if below[1:] else self._product(below)
+        return f"{self._product(above)}/{divisor}"
+
+    def pi(self) -> str:
+        return "acos(-1)" if self._hides_pi else "pi"
+
+    def name(self, name: str) -> str:
+        return name
+
+    def number(self, text: str) -> str:
+        return text
+
+    def group(self, text: str) -> str:
+        return f"({text})"
+
+    def call(self, function: str, arguments: Sequence[str]) -> str:
+        return f"{function}({', '.join(arguments)})"
+
+    def power(self, base: str, exponent: sp.Expr) -> str:
+        return f"{base}**{self._enclosed(exponent)}"
+
+
+class LatexPrinter(TextPrinter):
+    """Prints LaTeX for math mode, with terms in the same order as the text."""
+
+    times = r"\,"
+
+    def _product(self, factors: Sequence[sp.Expr]) -> str:
+        first, *rest = (self._factor(factor) for factor in factors)
+        return first + "".join((r" \cdot " if t[0].isdigit() else self.times) + t for t in rest)
+
+    def _quotient(self, above: Sequence[sp.Expr], below: Sequence[sp.Expr]) -> str:
+        def bare(factors: Sequence[sp.Expr]) -> str:
+            return self._product(factors) if factors[1:] else self(factors[0])
+
+        if not below:
+            return self._product(above)
+        if above[1:] and above[-1].is_Add:  # a weight times a scaled input
+            return self._product(above[:-1]) + self.times + self._quotient(above[-1:], below)
+        return rf"\frac{{{bare(above)}}}{{{bare(below)}}}"
+
+    def pi(self) -> str:
+        return r"\pi"
+
+    def name(self, name: str) -> str:
+        return latex_name(name)
+
+    def number(self, text: str) -> str:
+        mantissa, _, exponent = text.partition("e")
+        return rf"{mantissa} \cdot 10^{{{int(exponent)}}}" if exponent else text
+
+    def group(self, text: str) -> str:
+        return rf"\left({text}\right)"
+
+    def call(self, function: str, arguments: Sequence[str]) -> str:
+        inner = ", ".join(arguments)
+        if function == "sqrt":
+            return rf"\sqrt{{{inner}}}"
+        if function == "abs":
+            return rf"\left|{inner}\right|"
+        command = _LATEX_FUNCTIONS.get(function, "\\" + function)
+        return command + self.group(inner)
+
+    def power(self, base: str, exponent: sp.Expr) -> str:
+        return f"{{{base}}}^{{{self(exponent)}}}"
+
+
+_LATEX_FUNCTIONS = {
+    "asin": r"\arcsin",
+    "acos": r"\arccos",
+    "atan": r"\arctan",
+    "sign": r"\operatorname{sign}",
+}
+
+
+def _natural(text: str) -> list[str]:
+    """Sort w2 before w10."""
+    return [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", text)]

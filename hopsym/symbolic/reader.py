@@ -1,0 +1,156 @@
+"""Expressions from text, without evaluating any of it.
+
+Python's own parser would reject the name `lambda`, change `µ` into another letter, give `^` the
+wrong precedence and overflow on a long sum, so the small grammar is parsed here.
+"""
+
+import re
+from collections.abc import Collection
+from typing import NoReturn
+
+import sympy as sp
+
+from hopsym import limits
+from hopsym.errors import InputError, quoted, suggestion
+from hopsym.symbolic.functions import FUNCTIONS, apply
+from hopsym.symbolic.names import symbol
+from hopsym.symbolic.numbers import exact
+from hopsym.symbolic.walk import adopt, symbols_in
+
+_TOKEN = re.compile(
+    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    r"|(?P<operator>\*\*|[-+*/^(),])"
+    r"|(?P<word>[^-+*/^(),\s]+)"
+)
+_TYPESET_OPERATORS = str.maketrans("−×·⋅", "-***")
+
+
+def expression(given: object, names: Collection[str] = ()) -> sp.Expr:
+    """Read text, a number or a sympy expression that may use the declared `names`.
+
+    Examples
+    --------
+    >>> expression("-lambda^2 + 0.1", ["lambda"])
+    1/10 - lambda**2
+    """
+    if isinstance(given, str):
+        limits.check_limit(len(given), limits.EXPRESSION_CHARACTERS, "characters")
+        return _Parser(given, names).whole()
+    if not isinstance(given, sp.Expr):
+        return exact(given)
+    adopted = adopt(given)
+    for used in symbols_in([adopted]):
+        if used.name not in names:
+            _refuse_undeclared(used.name, names)
+    return adopted
+
+
+def _refuse_undeclared(name: str, names: Collection[str]) -> NoReturn:
+    if not names:
+        raise InputError(f"{quoted(name)} is not declared, and only a number can stand here.")
+    raise InputError(
+        f"{quoted(name)} is not a declared state, input or parameter. "
+        + suggestion(name, list(names))
+    )
+
+
+class _Parser:
+    """Recursive descent: a sum of products of signed powers of atoms."""
+
+    def __init__(self, text: str, names: Collection[str]) -> None:
+        self.names = names
+        self.tokens = list(_TOKEN.finditer(text.translate(_TYPESET_OPERATORS)))
+        self.position = 0
+        self.depth = 0
+
+    def whole(self) -> sp.Expr:
+        result = self._sum()
+        if self.position < len(self.tokens):
+            self._fail("an operator", " Write a product with *, as in 2*x.")
+        return result
+
+    def _sum(self) -> sp.Expr:
+        terms = [self._product()]
+        while operator := self._take("+", "-"):
+            terms.append(self._product() if operator == "+" else -self._product())
+        return apply("add", *terms) if terms[1:] else terms[0]
+
+    def _product(self) -> sp.Expr:
+        factors = [self._signed_power()]
+        while operator := self._take("*", "/"):
+            factor = self._signed_power()
+            factors.append(factor if operator == "*" else apply("pow", factor, sp.S.NegativeOne))
+        return apply("mul", *factors) if factors[1:] else factors[0]
+
+    def _signed_power(self) -> sp.Expr:
+        if self.depth > limits.NESTING:
+            raise InputError(f"it is nested deeper than the limit of {limits.NESTING} levels.")
+        self.depth += 1
+        negative = False
+        while operator := self._take("+", "-"):
+            negative ^= operator == "-"
+        result = self._atom()
+        if self._take("**", "^"):
+            result = apply("pow", result, self._signed_power())
+        self.depth -= 1
+        return -result if negative else result
+
+    def _atom(self) -> sp.Expr:
+        if self._take("("):
+            inner = self._sum()
+            self._close()
+            return inner
+        if self.position == len(self.tokens) or self.tokens[self.position]["operator"]:
+            self._fail("a number, a name or (")
+        token = self.tokens[self.position]
+        if token["word"] and not token["word"].isidentifier():
+            self._fail("a name", " Write a power with ^, as in x^2, and a product with *.")
+        self.position += 1
+        if token["number"]:
+            return exact(token["number"])
+        return self._call(token["word"]) if self._take("(") else self._variable(token["word"])
+
+    def _variable(self, name: str) -> sp.Expr:
+        if name in self.names:
+            return symbol(name)
+        if name in ("pi", "π"):
+            return sp.pi
+        if name in FUNCTIONS:
+            raise InputError(f"{name} is a function. Write {name}(...).")
+        _refuse_undeclared(name, self.names)
+
+    def _call(self, name: str) -> sp.Expr:
+        if name not in FUNCTIONS:
+            product = f"For a product, write {name}*(...)."
+            remedy = product if name in self.names else suggestion(name, list(FUNCTIONS))
+            raise InputError(f"{quoted(name)} is not a function. {remedy}")
+        arguments = [self._sum()]
+        while self._take(","):
+            arguments.append(self._sum())
+        self._close()
+        takes_several = name in ("min", "max")
+        if takes_several != (len(arguments) > 1):
+            wanted = "two or more arguments" if takes_several else "one argument"
+            raise InputError(f"{name} takes {wanted}, not {len(arguments)}.")
+        return apply(name, *arguments)
+
+    def _take(self, *operators: str) -> str | None:
+        if self.position < len(self.tokens) and self.tokens[self.position][0] in operators:
+            self.position += 1
+            return self.tokens[self.position - 1][0]
+        return None
+
+    def _close(self) -> None:
+        if not self._take(")"):
+            self._fail("an operator or )", " Write a product with *, as in 2*x.")
+
+    def _fail(self, expected: str, remedy: str = "") -> NoReturn:
+        if self.position == len(self.tokens):
+            raise InputError(f"expected {expected}, but the expression ends.")
+        token = self.tokens[self.position]
+        if token["operator"]:
+            remedy = {",": " Write decimals with a point.", "(": remedy}.get(token[0], "")
+        raise InputError(
+            f"expected {expected} at character {token.start() + 1}, "
+            f"but found {quoted(token[0])}.{remedy}"
+        )
