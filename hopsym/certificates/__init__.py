@@ -1,0 +1,1 @@
+"""Stability: proved, refuted or unknown."""

@@ -1,0 +1,1 @@
+"""The hopsym command: parse, call the API, print."""

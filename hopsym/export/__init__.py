@@ -1,0 +1,1 @@
+"""Systems and results in other tools' forms."""

@@ -1,0 +1,1 @@
+"""Logged experiments, from files and arrays."""

@@ -1,0 +1,37 @@
+"""One logged experiment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hopsym.errors import InputError, quoted, suggestion
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """Signals against time. `values` is (samples, signals); NaN marks a missing measurement."""
+
+    names: tuple[str, ...]
+    time: np.ndarray
+    values: np.ndarray
+    source: str = "the log"
+    """What messages call it."""
+    notes: tuple[str, ...] = ()
+    """What the reader left out or assumed, for the user to see."""
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.values[:, self._column(name)]
+
+    def select(self, names: Sequence[str]) -> np.ndarray:
+        """Return these signals as a (samples, signals) array."""
+        return self.values[:, [self._column(name) for name in names]]
+
+    def _column(self, name: str) -> int:
+        if name not in self.names:
+            hint = suggestion(name, self.names)
+            raise InputError(f"{self.source}: there is no signal {quoted(name)}. {hint}")
+        return self.names.index(name)

@@ -1,0 +1,1 @@
+"""The System type, and the architectures that define one."""

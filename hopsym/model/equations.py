@@ -1,0 +1,20 @@
+"""A system given directly by its equations."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import sympy as sp
+
+
+@dataclass(frozen=True)
+class Equations:
+    """x' = F(x, u), or x(k+1) = F(x, u) when `dt` is positive, and named signals H(x, u)."""
+
+    kind: ClassVar[str] = "equations"
+
+    states: tuple[sp.Symbol, ...]
+    inputs: tuple[sp.Symbol, ...]
+    dynamics: tuple[sp.Expr, ...]
+    outputs: tuple[tuple[str, sp.Expr], ...]
+    measured: tuple[tuple[str, sp.Expr], ...]
+    dt: sp.Expr = sp.S.Zero

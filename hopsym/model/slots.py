@@ -1,0 +1,39 @@
+"""The place that a matrix has in an architecture."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A matrix's name and shape, and what its entries are unless a spec gives them."""
+
+    name: str
+    shape: tuple[int, int]
+    free_columns: Callable[[int], Iterable[int]] | None = None
+    """The free entries of a row; the others are 0. By default all are free."""
+    diagonal: bool = False
+    """Whether it is usually diagonal, so that those entries need only one index."""
+    possible_columns: Callable[[int], Iterable[int]] | None = None
+    """The entries of a row that the architecture has at all. By default all exist."""
+
+    def free_entries(self) -> Iterator[tuple[int, int]]:
+        rows, columns = self.shape
+        for i in range(rows):
+            yield from ((i, j) for j in (self.free_columns or (lambda _: range(columns)))(i))
+
+    def weight_name(self, i: int, j: int) -> str:
+        """Name the free entry in row i and column j. Fitted models store values by these names.
+
+        Examples
+        --------
+        >>> Slot("W", (3, 3)).weight_name(0, 1), Slot("W", (12, 12)).weight_name(0, 11)
+        ('w12', 'w1_12')
+        >>> Slot("Gamma", (3, 1)).weight_name(1, 0), Slot("a2", (4, 2)).weight_name(2, 0)
+        ('gamma2', 'a2_3_1')
+        """
+        single = self.shape[1] == 1 or (self.diagonal and i == j)
+        indices = [str(i + 1)] if single else [str(i + 1), str(j + 1)]
+        if self.name[-1].isdigit():
+            return "_".join([self.name.lower(), *indices])
+        return self.name.lower() + ("" if max(self.shape) < 10 else "_").join(indices)

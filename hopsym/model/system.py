@@ -1,0 +1,174 @@
+"""The one type that every builder makes and every analysis, trainer and export takes."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import sympy as sp
+
+from hopsym.errors import InputError, listing, located, quoted, suggestion
+from hopsym.model.equations import Equations
+from hopsym.model.network import Network
+from hopsym.model.parameters import Parameter, Scaling
+from hopsym.model.records import Sampling, Training
+from hopsym.symbolic.names import symbol, unused
+from hopsym.symbolic.numbers import exact
+from hopsym.symbolic.reader import expression
+from hopsym.symbolic.walk import substitute
+
+
+@dataclass(frozen=True, repr=False)
+class System:
+    """A plant, a network, its zero dynamics or a closed loop: x' = F(x, u), y = H(x, u).
+
+    When `dt` is positive, F gives the next state. Inputs and outputs are in the log's units.
+    Parameters stay symbols in the equations, with their `values` apart, so a fitted model still
+    shows its structure.
+
+    Examples
+    --------
+    >>> import hopsym as hs
+    >>> network = hs.hopfield(2, relative_order=2)
+    >>> network.dynamics[0]
+    -b1*x1 + w11*tanh(x1) + w12*tanh(x2)
+    >>> network.with_values({"gamma2": 0.5}).matrix("Gamma", valued=True).T
+    Matrix([[0, 1/2]])
+    """
+
+    definition: Equations | Network
+    parameters: tuple[Parameter, ...] = ()
+    point: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
+    """The states and inputs of the operating point, as far as the spec gives them."""
+    sampling: Sampling = field(default_factory=Sampling)
+    training: Training | None = None
+
+    @property
+    def network(self) -> Network | None:
+        return self.definition if isinstance(self.definition, Network) else None
+
+    @property
+    def equations(self) -> Equations:
+        definition = self.definition
+        return definition.equations if isinstance(definition, Network) else definition
+
+    @property
+    def kind(self) -> str:
+        return self.definition.kind
+
+    @property
+    def states(self) -> tuple[sp.Symbol, ...]:
+        return self.definition.states
+
+    @property
+    def inputs(self) -> tuple[sp.Symbol, ...]:
+        return self.definition.inputs
+
+    @property
+    def dt(self) -> sp.Expr:
+        """The time between steps; 0 for a continuous system."""
+        return self.definition.dt
+
+    @cached_property
+    def dynamics(self) -> sp.ImmutableMatrix:
+        return sp.ImmutableMatrix(len(self.states), 1, self.equations.dynamics)
+
+    @property
+    def outputs(self) -> dict[str, sp.Expr]:
+        """The signals that relative order, zero dynamics and control refer to."""
+        return dict(self.equations.outputs)
+
+    @property
+    def measured(self) -> dict[str, sp.Expr]:
+        """The signals that a fit compares with the log."""
+        return dict(self.equations.measured)
+
+    @property
+    def signals(self) -> dict[str, sp.Expr]:
+        """The outputs, then the other measured signals."""
+        return self.outputs | self.measured
+
+    @property
+    def free_parameters(self) -> tuple[Parameter, ...]:
+        """The weights that a fit chooses, whether or not one has."""
+        return tuple(parameter for parameter in self.parameters if parameter.free)
+
+    @property
+    def values(self) -> dict[sp.Symbol, sp.Expr]:
+        """The exact value of each parameter that has one."""
+        return {p.symbol: p.value for p in self.parameters if p.value is not None}
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the states, inputs and parameters."""
+        return [s.name for s in (*self.states, *self.inputs, *self.parameters)]
+
+    @property
+    def point_inputs(self) -> dict[sp.Symbol, sp.Expr]:
+        """The inputs at the operating point: as given, else the mean in training, else 0."""
+        fitted = self.training if self.network else None
+        means = {span.name: exact(span.mean) for span in (fitted.signals if fitted else ())}
+        given = dict(self.point)
+        return {u: given.get(u, means.get(u.name, sp.S.Zero)) for u in self.inputs}
+
+    def matrix(self, name: str, *, valued: bool = False) -> sp.ImmutableMatrix:
+        """Return one of a network's matrices, with known values written in if `valued`."""
+        matrices = dict(self.network.matrices) if self.network else {}
+        if name not in matrices:
+            raise InputError(f"There is no matrix {name!r}. {suggestion(name, list(matrices))}")
+        return self.valued_matrix(matrices[name]) if valued else matrices[name]
+
+    def valued(self, expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
+        """Write the known values into expressions, exactly."""
+        return substitute(list(expressions), self.values)
+
+    def valued_matrix(self, matrix: sp.ImmutableMatrix) -> sp.ImmutableMatrix:
+        entries = matrix.todok()
+        valued = dict(zip(entries, self.valued(entries.values()), strict=True))
+        return sp.ImmutableMatrix.from_dok(*matrix.shape, valued)
+
+    def require_values(self, purpose: str) -> None:
+        if missing := [p.name for p in self.parameters if p.value is None]:
+            raise InputError(
+                f"{purpose} needs a value for {listing(missing)}. "
+                "Fit the system first, or write numbers in the spec."
+            )
+
+    def with_values(self, values: Mapping[Any, Any]) -> Self:
+        """Return a copy with these values, keyed by the parameters' names or symbols."""
+        parameters = {parameter.name: parameter for parameter in self.parameters}
+        for key, value in values.items():
+            name = key.name if isinstance(key, sp.Symbol) else key
+            if name not in parameters:
+                hint = suggestion(str(name), list(parameters))
+                raise InputError(f"{quoted(name)} is not a parameter. {hint}")
+            with located(name):
+                parameters[name] = replace(parameters[name], value=expression(value))
+        return replace(self, parameters=tuple(parameters.values()))
+
+    def with_scaling(self, signals: Mapping[str, tuple[Any, Any]]) -> Self:
+        """Return a copy of an unscaled network, with an (offset, scale) for each named signal."""
+        assert self.network is not None and not self.network.scaling
+        taken = set(self.names)
+        scalings, parameters = [], list(self.parameters)
+        for signal, values in signals.items():
+            pair = [symbol(unused(f"{signal}_{role}", taken)) for role in ("offset", "scale")]
+            scalings.append(Scaling(signal, *pair))
+            parameters += map(Parameter, pair, map(expression, values), (False, False))
+        network = replace(self.network, scaling=tuple(scalings))
+        return replace(self, definition=network, parameters=tuple(parameters))
+
+    def __str__(self) -> str:
+        from hopsym.model.display import system_text  # which imports this module
+
+        return system_text(self)
+
+    def __repr__(self) -> str:
+        from hopsym.model.display import headline
+
+        return f"<System: {headline(self)}>"
+
+    def _repr_latex_(self) -> str:
+        from hopsym.model.display import system_latex
+
+        return f"$${system_latex(self)}$$"

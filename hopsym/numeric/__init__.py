@@ -1,0 +1,1 @@
+"""Floating-point evaluation: numpy functions, the compiled kernel and simulation."""

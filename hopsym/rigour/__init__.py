@@ -1,0 +1,1 @@
+"""Exact and ball arithmetic: the only source of anything called proved."""

@@ -1,0 +1,1 @@
+"""Systems from keywords and TOML files, and back."""

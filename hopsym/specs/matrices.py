@@ -1,0 +1,119 @@
+"""A network's matrices from the entries that a spec gives: free, fixed, shared or tied."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import sympy as sp
+
+from hopsym import limits
+from hopsym.errors import InputError, Problems, counted, quoted, suggestion
+from hopsym.model.network import Network
+from hopsym.model.parameters import Parameter
+from hopsym.model.slots import Slot
+from hopsym.specs.declarations import FREE
+from hopsym.specs.schema import is_scalar
+from hopsym.symbolic.names import symbol, unused
+from hopsym.symbolic.reader import expression
+from hopsym.symbolic.walk import symbols_in
+
+Entry = tuple[int, int, Any]
+
+
+def shared_names(matrices: Mapping[str, list[Any]]) -> list[str]:
+    """List the names that stand alone as entries. That declares them as weights."""
+    rows = (row if isinstance(row, list) else [row] for m in matrices.values() for row in m)
+    words = (str(e).strip() for row in rows for e in row if e and isinstance(e, str | sp.Symbol))
+    return list(dict.fromkeys(word for word in words if word.isidentifier() and word != "pi"))
+
+
+def read_matrices(
+    network: Network,
+    given: Mapping[str, list[Any]],
+    declared: Mapping[str, Parameter],
+    problems: Problems,
+) -> tuple[Network, tuple[Parameter, ...]]:
+    """Fill the network's slots. Return it with its weights, in order of first appearance."""
+    slots = {slot.name: slot for slot in network.slots()}
+    for name in given.keys() - slots.keys():
+        problems.add(f"matrices.{name}", f"there is no such matrix. {suggestion(name, [*slots])}")
+
+    entries = _all_entries(slots, given, problems)
+    known = (network.reserved | declared.keys()) - {u.name for u in network.inputs}
+    matrices, weights = [], {}
+    for name, slot in slots.items():
+        filled = {}
+        for i, j, entry in entries[name]:
+            try:
+                if isinstance(entry, str) and entry.strip() == FREE:
+                    filled[i, j] = symbol(unused(slot.weight_name(i, j), network.reserved))
+                elif is_scalar(entry):
+                    filled[i, j] = expression(entry, known)
+                else:
+                    raise InputError(f'expected "*", a number or a name, not {quoted(entry)}.')
+            except InputError as error:
+                problems.add(f"matrices.{name}, row {i + 1}, column {j + 1}", str(error))
+        filled = {place: value for place, value in filled.items() if value is not sp.S.Zero}
+        _check_possible(slot, filled, problems)
+        matrices.append((name, sp.ImmutableMatrix.from_dok(*slot.shape, filled)))
+        for weight in symbols_in(filled.values()):
+            weights[weight.name] = declared.get(weight.name) or Parameter(weight)
+
+    for name in declared.keys() - weights.keys():
+        problems.add(f"parameters.{name}", f"no matrix uses it. {suggestion(name, [*weights])}")
+    for state in network.states:
+        if state.name in weights:
+            problems.add(f"parameters.{state}", "that is the name of a state.")
+    return replace(network, matrices=tuple(matrices)), tuple(weights.values())
+
+
+def _all_entries(
+    slots: Mapping[str, Slot], given: Mapping[str, list[Any]], problems: Problems
+) -> dict[str, list[Entry]]:
+    """List each matrix's entries other than 0, and refuse too many before any symbol is made."""
+    entries: dict[str, list[Entry]] = {}
+    for name, slot in slots.items():
+        entries[name] = []
+        if name in given:
+            with problems.at(f"matrices.{name}"):
+                entries[name] = list(_given_entries(slot, given[name]))
+            continue
+        try:
+            free = islice(slot.free_entries(), limits.FREE_WEIGHTS + 1)
+            entries[name] = [(i, j, FREE) for i, j in free]
+        except InputError as error:  # the pattern for the relative order does not exist
+            problems.add("relative_order", str(error))
+            problems.raise_any()
+        if sum(e[2] is FREE for m in entries.values() for e in m) > limits.FREE_WEIGHTS:
+            break
+    if sum(isinstance(e[2], str) for m in entries.values() for e in m) > limits.FREE_WEIGHTS:
+        problems.add("matrices", f"more than the limit of {limits.FREE_WEIGHTS:,} free weights.")
+        problems.raise_any()
+    return entries
+
+
+def _given_entries(slot: Slot, given: list[Any]) -> Iterator[Entry]:
+    rows, columns = slot.shape
+    wanted = f"expected {counted(rows, 'row')} of {columns:,}"
+    if given and not any(isinstance(row, list) for row in given):
+        if rows == columns == len(given):
+            yield from ((i, i, entry) for i, entry in enumerate(given))
+            return
+        if 1 not in slot.shape or len(given) != rows * columns:
+            raise InputError(f"{wanted}, but found a flat list of {len(given):,}.")
+        given = [given] if rows == 1 else [[entry] for entry in given]
+    if len(given) != rows:
+        raise InputError(f"{wanted}, but found {counted(len(given), 'row')}.")
+    for i, row in enumerate(given):
+        if not isinstance(row, list) or len(row) != columns:
+            raise InputError(f"{wanted}, but row {i + 1} is {quoted(row)}.")
+        yield from ((i, j, entry) for j, entry in enumerate(row) if entry or type(entry) is not int)
+
+
+def _check_possible(slot: Slot, filled: Mapping[tuple[int, int], Any], problems: Problems) -> None:
+    if slot.possible_columns is not None:
+        for i, j in filled:
+            if j not in slot.possible_columns(i):
+                place = f"matrices.{slot.name}, row {i + 1}, column {j + 1}"
+                problems.add(place, "this architecture has no such link, so the entry must be 0.")

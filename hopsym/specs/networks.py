@@ -1,0 +1,96 @@
+"""From the spec of a network to a system."""
+
+from typing import Any
+
+import sympy as sp
+
+from hopsym import limits
+from hopsym.errors import Problems, counted, quoted, suggestion
+from hopsym.model.hidden_layer import HiddenLayer
+from hopsym.model.hopfield import Hopfield
+from hopsym.model.interconnected import Interconnected
+from hopsym.model.locally_recurrent import LocallyRecurrent
+from hopsym.model.network import Network
+from hopsym.model.system import System
+from hopsym.specs import schema
+from hopsym.specs.declarations import declare, positive, read_parameters
+from hopsym.specs.matrices import read_matrices, shared_names
+from hopsym.symbolic.names import symbol
+
+
+def read_network(spec: schema.NetworkSpec, problems: Problems) -> System:
+    inputs = ["u"] if spec.inputs is None else spec.inputs
+    measured = spec.measured or spec.outputs
+    declare({"inputs": inputs, "measured" if spec.measured else "outputs": measured}, problems)
+    if spec.measured and spec.outputs != ["y"]:
+        for name in declare({"outputs": spec.outputs}, problems):
+            if name not in measured:
+                hint = suggestion(name, measured)
+                problems.add("outputs", f"{quoted(name)} is not among the measured. {hint}")
+    shared = shared_names(spec.matrices)
+    declare({"inputs": set(inputs) & set(shared), "matrices": shared}, problems)
+    declared = read_parameters(spec.parameters, problems)
+
+    architecture = _architecture(
+        spec,
+        problems,
+        inputs=tuple(map(symbol, inputs)),
+        output_names=tuple(spec.outputs),
+        measured_names=tuple(measured),
+        activation=spec.activation,
+        scalable=spec.scaling,
+        reserved=frozenset([*inputs, *shared]),
+    )
+    network, parameters = read_matrices(architecture, spec.matrices, declared, problems)
+    return System(network, parameters)
+
+
+def _architecture(spec: schema.NetworkSpec, problems: Problems, **common: Any) -> Network:
+    """Return the network without its matrices, or raise if its sizes make no sense."""
+    signals = len(common["measured_names"])
+    earlier = len(problems.messages)
+    if isinstance(spec, schema.LureSpec):
+        common |= {"feedback": spec.feedback, "relative_order": _orders(spec, problems)}
+
+    network: Network
+    match spec:
+        case schema.HopfieldSpec():
+            network, key, states = Hopfield(neurons=spec.neurons, **common), "neurons", spec.neurons
+        case schema.HiddenLayerSpec():
+            network = HiddenLayer(state_count=spec.states, hidden=spec.hidden, **common)
+            key, states = "states", spec.states
+        case schema.InterconnectedSpec():
+            network = Interconnected(neurons=tuple(spec.neurons), **common)
+            key, states = "neurons", sum(spec.neurons)
+        case schema.LocallyRecurrentSpec():
+            network = LocallyRecurrent(
+                layers=tuple(spec.layers),
+                filter_order=spec.filter_order,
+                nu=positive(spec.nu, "nu", problems) or sp.S.One,
+                period=positive(spec.dt, "dt", problems),
+                **common,
+            )
+            key, states = "layers", sum(spec.layers) * spec.filter_order
+
+    with problems.at(key):
+        limits.check_limit(states, limits.STATES, "states")
+    if isinstance(spec, schema.LureSpec):
+        room = len(spec.neurons) if isinstance(spec, schema.InterconnectedSpec) else states
+        if signals > room:
+            unit = "sub-network" if isinstance(spec, schema.InterconnectedSpec) else "state"
+            problems.add(key, f"{signals} measured signals need {counted(signals, unit)}.")
+    if len(problems.messages) > earlier:
+        problems.raise_any()
+    return network
+
+
+def _orders(spec: schema.LureSpec, problems: Problems) -> tuple[int, ...] | None:
+    orders, outputs = spec.relative_order, len(spec.outputs)
+    if orders is None:
+        return None
+    if spec.inputs == []:
+        problems.add("relative_order", "a network without inputs has none.")
+    if len(orders) not in (1, outputs):
+        found = counted(len(orders), "order")
+        problems.add("relative_order", f"found {found} for {counted(outputs, 'output')}.")
+    return tuple(orders if orders[1:] else orders * outputs)

@@ -1,0 +1,184 @@
+"""The keys that a spec may have, and the types of their values."""
+
+from decimal import Decimal
+from numbers import Real
+from typing import Annotated, Any
+
+import sympy as sp
+from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError
+
+from hopsym import limits
+from hopsym.errors import Problems, quoted, suggestion
+from hopsym.model.network import Activation, Feedback
+from hopsym.model.records import Hold
+
+FORMAT = 1
+
+
+def is_scalar(given: object) -> bool:
+    return isinstance(given, str | Decimal | sp.Expr | Real) and not isinstance(given, bool)
+
+
+def _scalar(given: object) -> object:
+    if not is_scalar(given):
+        raise ValueError("expected a number, or an expression in quotes")
+    return given
+
+
+def _orders(given: object) -> list[int]:
+    orders: list[Any] = given if isinstance(given, list) else [given]
+    if not orders or not all(type(order) is int and order > 0 for order in orders):
+        raise ValueError("expected a whole number from 1 up, or a list with one for each output")
+    return orders
+
+
+Scalar = Annotated[Any, PlainValidator(_scalar)]
+Size = Annotated[int, Field(ge=1, le=limits.STATES)]
+Names = Annotated[list[str], Field(max_length=limits.STATES)]
+Sizes = Annotated[list[Size], Field(min_length=1, max_length=limits.STATES)]
+Measurement = Annotated[float, Field(strict=False, allow_inf_nan=False)]
+
+
+class Table(BaseModel):
+    # Building a validator takes milliseconds, and one run needs few of them.
+    model_config = ConfigDict(strict=True, extra="forbid", defer_build=True)
+
+
+class ScalingTable(Table):
+    offset: Scalar
+    scale: Scalar
+
+
+class SpanTable(Table):
+    min: Measurement
+    mean: Measurement
+    max: Measurement
+
+
+class TrainingTable(Table):
+    method: str
+    seed: int
+    sample_time: Annotated[Measurement, Field(gt=0)]
+    penalty: Measurement
+    signals: dict[str, SpanTable]
+    states: dict[str, SpanTable]
+
+
+class Spec(Table):
+    format: int | None = None
+    kind: str
+    inputs: Names | None = None
+    measured: Annotated[Names, Field(min_length=1)] | None = None
+    time: str | None = None
+    sample_time: Scalar = None
+    columns: dict[str, str] = Field(default_factory=dict)
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    point: dict[str, Scalar] = Field(default_factory=dict)
+    values: dict[str, Scalar] = Field(default_factory=dict)
+    training: TrainingTable | None = None
+
+
+class EquationsSpec(Spec):
+    dynamics: Annotated[dict[str, Scalar], Field(min_length=1, max_length=limits.STATES)]
+    outputs: Annotated[dict[str, Scalar], Field(max_length=limits.STATES)] | None = None
+    dt: Scalar = None
+    hold: Hold = "zero-order"
+
+
+class NetworkSpec(Spec):
+    outputs: Annotated[Names, Field(min_length=1)] = Field(default_factory=lambda: ["y"])
+    activation: Activation = "tanh"
+    matrices: dict[str, list[Any]] = Field(default_factory=dict)
+    scaling: bool = True
+    scales: dict[str, ScalingTable] = Field(default_factory=dict)
+
+
+class LureSpec(NetworkSpec):
+    feedback: Feedback = "diagonal"
+    relative_order: Annotated[Any, PlainValidator(_orders)] = None
+    hold: Hold = "zero-order"
+
+
+class HopfieldSpec(LureSpec):
+    neurons: Size
+
+
+class HiddenLayerSpec(LureSpec):
+    states: Size
+    hidden: Size
+
+
+class InterconnectedSpec(LureSpec):
+    neurons: Sizes
+
+
+class LocallyRecurrentSpec(NetworkSpec):
+    layers: Sizes
+    filter_order: Size = 2
+    nu: Scalar = 1
+    dt: Scalar = None
+
+
+SPECS: dict[str, type[Spec]] = {
+    "equations": EquationsSpec,
+    "hopfield": HopfieldSpec,
+    "hidden-layer": HiddenLayerSpec,
+    "interconnected": InterconnectedSpec,
+    "locally-recurrent": LocallyRecurrentSpec,
+}
+_NESTED_KEYS = [*TrainingTable.model_fields, *SpanTable.model_fields, *ScalingTable.model_fields]
+
+
+def validate(keys: dict[str, Any], problems: Problems) -> Spec:
+    """Check the keys and their types.
+
+    Where only optional keys are at fault, the spec is returned without them, so that the same
+    run can go on to report errors in its equations.
+    """
+    kind = keys.get("kind")
+    if keys.get("format", FORMAT) != FORMAT:
+        found = quoted(keys["format"])
+        problems.add("format", f"this hopsym reads format {FORMAT}, not {found}. Upgrade it.")
+    elif not isinstance(kind, str) or kind not in SPECS:
+        cause = "it is missing" if kind is None else f"{quoted(kind)} is not a kind of system"
+        problems.add("kind", f"{cause}. {suggestion(str(kind or ''), list(SPECS))}")
+    problems.raise_any()
+
+    schema = SPECS[keys["kind"]]
+    try:
+        return schema.model_validate(keys)
+    except ValidationError as failure:
+        errors = failure.errors()
+    for error in errors:
+        place = [str(p + 1) if isinstance(p, int) else p for p in error["loc"]]
+        valid = _NESTED_KEYS if place[1:] else list(schema.model_fields)
+        problems.add(".".join(place), _explain(dict(error), valid))
+    faulty = {error["loc"][0] for error in errors}
+    if not faulty.isdisjoint(_NEEDED_TO_GO_ON) or any(e["type"] == "missing" for e in errors):
+        problems.raise_any()
+    return schema.model_validate({key: value for key, value in keys.items() if key not in faulty})
+
+
+_NEEDED_TO_GO_ON = {
+    *("inputs", "outputs", "measured", "parameters", "dynamics", "matrices"),
+    *("neurons", "states", "hidden", "layers", "filter_order"),
+}
+
+
+def _explain(error: dict[str, Any], valid_keys: list[str]) -> str:
+    found = error["input"]
+    match error["type"]:
+        case "missing":
+            return "this key is missing."
+        case "extra_forbidden":
+            return f"there is no such key here. {suggestion(error['loc'][-1], valid_keys)}"
+        case "too_long":
+            return f"{len(found):,} entries are more than the limit of {limits.STATES:,}."
+        case "less_than_equal":
+            return f"{quoted(found)} is more than the limit of {limits.STATES:,}."
+        case "value_error":
+            return f"{error['ctx']['error']}, but found {quoted(found)}."
+        case "dict_type" | "model_type":
+            return f"expected a table, but found {quoted(found)}."
+    expected = error["msg"].replace("Input should be", "expected").replace("valid ", "")
+    return f"{expected.replace('a integer', 'a whole number')}, but found {quoted(found)}."
