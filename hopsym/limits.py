@@ -10,6 +10,9 @@ NESTING = 100
 EXPONENT = 1_000
 DIGITS = 1_500  # of an exact number; a double written out in full has up to 1,075
 LOG_ROWS = 20_000_000
+LOG_LINE_BYTES = 1_000_000
+LINES_ABOVE_HEADER = 1_000
+WORKBOOK_BYTES = 500_000_000  # unpacked
 
 
 def check_limit(count: int, limit: int, things: str) -> None:

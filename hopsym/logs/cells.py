@@ -1,0 +1,127 @@
+"""Numbers from cells, with whichever decimal mark and thousands separator the log uses."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hopsym.errors import InputError, quoted
+from hopsym.logs.headings import TIME
+from hopsym.logs.stamps import elapsed, is_stamp
+
+_MISSING = ("", "-", "--", "nan", "na", "n/a", "#n/a", "#nv", "<na>", "null", "none")
+_WORDS = dict.fromkeys(_MISSING, math.nan) | {"true": 1.0, "false": 0.0}
+_OTHER_MARK = {".": ",", ",": "."}
+_TYPESET = str.maketrans("−–\u00a0\u202f\u2009’", "--   '")
+
+
+def _number_pattern(mark: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}([{_OTHER_MARK[mark]} '])\d{{3}}(?:\1\d{{3}})*"
+    return re.compile(rf"[-+]?(?:(?:{grouped}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?")
+
+
+_NUMBER = {mark: _number_pattern(mark) for mark in ".,"}
+
+
+@dataclass(frozen=True)
+class Table:
+    """The requested columns as numbers, not yet checked."""
+
+    columns: dict[str, np.ndarray]
+    place: Callable[[int], str]
+    """Where a row stands in the source, such as "line 7"."""
+    notes: tuple[str, ...] = ()
+
+
+def is_missing(cell: object) -> bool:
+    return isinstance(cell, str) and cell.lower() in _MISSING
+
+
+def is_number(cell: object) -> bool:
+    if isinstance(cell, str):
+        return bool(_marks_that_fit(cell)) or cell.lower() in ("true", "false")
+    return isinstance(cell, int | float)
+
+
+def decimal_mark(cells: Iterable[Any]) -> str | None:
+    """Return the mark of the first number that leaves no doubt, as 0,05 does and 2,400 does not."""
+    fitting = (_marks_that_fit(cell) for cell in cells if _has_mark(cell))
+    return next((marks[0] for marks in fitting if len(marks) == 1), None)
+
+
+def _has_mark(cell: object) -> bool:
+    return isinstance(cell, str) and ("." in cell or "," in cell)
+
+
+def _marks_that_fit(cell: str) -> list[str]:
+    cell = cell.translate(_TYPESET)
+    return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
+
+
+def to_table(
+    columns: Mapping[str, Sequence[Any]], place: Callable[[int], str], usual_mark: str | None = "."
+) -> Table:
+    """Convert columns of text, numbers and time stamps.
+
+    A column's own numbers settle its decimal mark. Where they cannot, the other columns do, and
+    then `usual_mark`, which is None in a format that is as often written with a decimal comma.
+    """
+    own_marks = {name: decimal_mark(cells) for name, cells in columns.items()}
+    shown = {mark for mark in own_marks.values() if mark}
+    common_mark = shown.pop() if len(shown) == 1 else None
+    numbers, notes = {}, []
+    for name, cells in columns.items():
+        if name == TIME and len(cells) and is_stamp(cells[0]):
+            numbers[name] = elapsed(cells, place)
+            continue
+        what = "the time" if name == TIME else name
+        mark = own_marks[name] or common_mark
+        if not own_marks[name] and (row := _first_in_doubt(cells)) is not None:
+            doubt = f"{place(row)}: {what} is {quoted(cells[row])}"
+            if not mark and "," in cells[row]:
+                raise InputError(
+                    f"{doubt}, where the comma may mark decimals or thousands. "
+                    "Save the log with decimal points and without thousands separators."
+                )
+            if (mark or usual_mark or "?") not in cells[row]:
+                notes.append(f"{doubt}, which is read as {_number(cells[row], mark or '.'):.10g}.")
+        numbers[name] = _numbers(cells, mark or ".", what, place)
+    return Table(numbers, place, tuple(notes))
+
+
+def _first_in_doubt(cells: Sequence[Any]) -> int | None:
+    for row, cell in enumerate(cells):
+        if _has_mark(cell) and _marks_that_fit(cell)[1:]:
+            return row
+    return None
+
+
+def _numbers(cells: Sequence[Any], mark: str, what: str, place: Callable[[int], str]) -> np.ndarray:
+    values = np.empty(len(cells))
+    for row, cell in enumerate(cells):
+        try:
+            values[row] = _number(cell, mark)
+        except (ValueError, TypeError, OverflowError):
+            other = isinstance(cell, str) and _marks_that_fit(cell)
+            cause = f"but other rows mark decimals with {mark!r}" if other else "not a number"
+            raise InputError(f"{place(row)}: {what} is {quoted(cell)}, {cause}.") from None
+    return values
+
+
+def _number(cell: Any, mark: str) -> float:
+    if not isinstance(cell, str):
+        return float(cell)
+    if not cell:
+        return math.nan
+    if _OTHER_MARK[mark] not in cell and "_" not in cell:
+        with suppress(ValueError):
+            return float(cell.replace(",", "."))
+    if cell.lower() in _WORDS:
+        return _WORDS[cell.lower()]
+    if not (number := _NUMBER[mark].fullmatch(cell.translate(_TYPESET))):
+        raise ValueError
+    return float(number[0].replace(number[1] or " ", "").replace(",", "."))

@@ -1,0 +1,63 @@
+"""What the numbers of a log must satisfy."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from hopsym.errors import InputError, counted
+from hopsym.logs.cells import Table
+from hopsym.logs.headings import TIME
+
+_JITTER = 0.1  # of one step
+_RATE_ERROR = 0.01  # of the mean step
+
+
+def check_values(table: Table, inputs: Collection[str]) -> None:
+    """Only a measurement may be missing, nothing may be infinite, and time must rise."""
+    for name, values in table.columns.items():
+        if len(values) < 2:
+            raise InputError(f"it has {counted(len(values), 'row')} of data, and needs at least 2.")
+        needed = name == TIME or name in inputs
+        if (row := _first(~np.isfinite(values) if needed else np.isinf(values))) is not None:
+            what = "the time" if name == TIME else f"the input {name}" if needed else name
+            fault = "is infinite" if np.isinf(values[row]) else "is empty or NaN"
+            raise InputError(
+                f"{table.place(row)}: {what} {fault}. Only measurements may be left empty."
+            )
+    time = table.columns.get(TIME)
+    if time is not None and (row := _first(time[1:] <= time[:-1])) is not None:
+        before, after = time[row : row + 2]
+        if before == after:
+            fault = f"repeats {before:.15g}. Remove the row, or save times with more digits"
+        else:
+            fault = f"falls from {before:.15g} to {after:.15g}. Give each run as a log, in order"
+        raise InputError(f"{table.place(row + 1)}: the time {fault}.")
+
+
+def check_even_steps(table: Table, dt: float | None) -> None:
+    """A discrete system takes one step for each row, so the rows must be `dt` apart."""
+    time = table.columns[TIME]
+    steps = np.diff(time)
+    usual = float(np.quantile(steps, 0.5, method="lower"))
+    rounding = _rounding(steps, usual)
+    if (row := _first(abs(steps - usual) > 1.001 * max(_JITTER * usual, rounding))) is not None:
+        raise InputError(
+            f"{table.place(row + 1)}: the time steps by {steps[row]:.6g}, but elsewhere by "
+            f"{usual:.6g}. A discrete system needs evenly spaced rows: resample or split the log."
+        )
+    if dt is not None and abs(steps.mean() - dt) > _RATE_ERROR * dt + rounding / len(steps):
+        raise InputError(
+            f"{table.place(1)}: the rows are {steps.mean():.6g} apart, but the system has "
+            f"dt = {dt:.6g}. Resample the log, or give dt in the log's time unit."
+        )
+
+
+def _rounding(steps: np.ndarray, usual: float) -> float:
+    """Return the last digit of times written as coarsely as 0.003, 0.007, 0.010; else 0."""
+    digit = 10.0 ** math.floor(math.log10(usual / 2.9))
+    return digit if np.allclose(steps / digit, np.round(steps / digit), atol=0.01) else 0.0
+
+
+def _first(faults: np.ndarray) -> int | None:
+    return int(faults.argmax()) if faults.any() else None

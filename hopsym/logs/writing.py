@@ -1,0 +1,30 @@
+"""Logs as CSV."""
+
+import csv
+
+import numpy as np
+
+from hopsym.files import FilePath, replacing
+from hopsym.logs.log import Log
+
+_BLOCK_ROWS = 10_000
+
+
+def write_csv(log: Log, path: FilePath, time_heading: str = "t") -> None:
+    """Write each number in the fewest digits that read back exactly, and NaN as an empty cell."""
+    headings = [_as_text(heading) for heading in (time_heading, *log.names)]
+    # Without the byte-order mark, Excel takes θ for two Western letters.
+    encoding = "utf-8" if "".join(headings).isascii() else "utf-8-sig"
+    row = ",".join(["%r"] * len(headings)) + "\n"
+    with replacing(path) as draft, draft.open("w", encoding=encoding, newline="") as stream:
+        csv.writer(stream, lineterminator="\n").writerow(headings)
+        for start in range(0, len(log), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            block = np.column_stack([log.time[rows], log.values[rows]])
+            stream.write((row * len(block) % tuple(block.ravel().tolist())).replace("nan", ""))
+
+
+def _as_text(heading: str) -> str:
+    """Keep a spreadsheet from running a heading as a formula."""
+    heading = " ".join(heading.split())
+    return "'" + heading if heading.startswith(("=", "+", "-", "@")) else heading
