@@ -1,0 +1,124 @@
+"""A continuous network's own numbers, in the one form that the stability tests take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import sympy as sp
+from flint import arb, arb_mat, fmpq
+
+from hopsym.model.lure import LureForm, LureNetwork
+from hopsym.model.system import System
+from hopsym.rigour.arrays import SparseBalls
+from hopsym.rigour.balls import enclose
+from hopsym.rigour.equilibria import Field
+
+
+@dataclass(frozen=True)
+class Lure(Field):
+    """x' = A x + B tanh(C x + d) + F u + g, with u in the log's units.
+
+    The balls hold the model's exact decimals, not their nearest floats. A logistic neuron is
+    (1 + tanh(z/2))/2, and the inputs' scaling goes into F and g.
+    """
+
+    A: SparseBalls
+    B: SparseBalls
+    C: SparseBalls
+    d: SparseBalls
+    F: SparseBalls
+    g: SparseBalls
+
+    @classmethod
+    def of(cls, system: System, form: LureForm | None = None) -> Self:
+        """Enclose a network that has all its values, or another `form` in the same weights."""
+        network = system.network
+        assert isinstance(network, LureNetwork)
+        known = system.values
+        values = dict(zip(known, enclose(list(known.values()), {}), strict=True))
+        A, B, C, d, F = (_enclosed(matrix, values) for matrix in form or network.lure)
+
+        constant: dict[tuple[int, int], arb] = {}
+        if network.activation == "logistic":
+            for entries in (B, C, d):
+                entries.update({place: entry / 2 for place, entry in entries.items()})
+            for (i, _), weight in B.items():
+                constant[i, 0] = constant.get((i, 0), 0) + weight
+        scalings = {scaling.signal: scaling for scaling in network.scaling}
+        for i, j in F:
+            if scaling := scalings.get(network.inputs[j].name):
+                F[i, j] /= values[scaling.scale]
+                constant[i, 0] = constant.get((i, 0), 0) - F[i, j] * values[scaling.offset]
+
+        shapes = [matrix.shape for matrix in form or network.lure]
+        return cls(*map(SparseBalls, [*shapes, (shapes[0][0], 1)], (A, B, C, d, F, constant)))
+
+    @property
+    def loop(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """A, B and C in floating point, which are all that the global tests read."""
+        return self.A.floats, self.B.floats, self.C.floats
+
+    @cached_property
+    def is_simple(self) -> bool:
+        """Whether each neuron reads one state of its own, which decays by itself."""
+        decays = self.A.is_diagonal and all(entry < 0 for entry in self.A.entries.values())
+        return decays and self.C.is_diagonal and all(c != 0 for c in self.C.entries.values())
+
+    @cached_property
+    def settling(self) -> np.ndarray:
+        """-A⁻¹, which takes a constant drive to the state at which it settles."""
+        A = self.A.floats
+        sizes = np.abs(A).max(axis=1, initial=np.finfo(float).tiny ** 0.5)
+        if np.linalg.slogdet(A).sign:
+            return -np.linalg.inv(A / sizes[:, None]) / sizes
+        return -np.linalg.pinv(A)
+
+    def arguments(self, x: np.ndarray) -> np.ndarray:
+        return x @ self.C.floats.T + self.d.floats.T
+
+    def drive(self, neurons: np.ndarray, u: np.ndarray) -> np.ndarray:
+        return neurons @ self.B.floats.T + u @ self.F.floats.T + self.g.floats.T
+
+    def rates(self, x: np.ndarray, u: np.ndarray) -> np.ndarray:
+        return x @ self.A.floats.T + self.drive(np.tanh(self.arguments(x)), u)
+
+    def slopes(self, x: np.ndarray, u: np.ndarray) -> np.ndarray:
+        A, B, C = self.loop
+        return A + (B * (1 - np.tanh(self.arguments(x)) ** 2)[:, None, :]) @ C
+
+    def scatter(self, u: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """At an equilibrium the neurons' outputs, which lie in [-1, 1], fix the state."""
+        neurons = np.tanh(random.normal(size=(len(u), self.B.shape[1])) * 1.5)
+        return self.drive(neurons, u) @ self.settling.T
+
+    def enclose_arguments(self, x: Sequence[arb]) -> list[arb]:
+        return _sum_of_products((self.C, x), (self.d, [arb(1)]))
+
+    def enclose_rates(self, x: Sequence[arb], u: Sequence[arb]) -> list[arb]:
+        neurons = [argument.tanh() for argument in self.enclose_arguments(x)]
+        return _sum_of_products((self.A, x), (self.B, neurons), (self.F, u), (self.g, [arb(1)]))
+
+    def enclose_slopes(self, x: Sequence[arb], u: Sequence[arb]) -> arb_mat:
+        slopes = [1 - t * t for t in map(arb.tanh, self.enclose_arguments(x))]
+        sloped = {(k, j): slopes[k] * weight for (k, j), weight in self.C.entries.items()}
+        return self.A.dense + self.B.dense * SparseBalls(self.C.shape, sloped).dense
+
+
+def _enclosed(
+    matrix: sp.ImmutableMatrix, values: dict[sp.Symbol, arb]
+) -> dict[tuple[int, int], arb]:
+    entries = matrix.todok()
+    symbolic = [entry for entry in entries.values() if not entry.is_Rational]
+    enclosed = iter(enclose(symbolic, values))
+    balls = (arb(fmpq(e.p, e.q)) if e.is_Rational else next(enclosed) for e in entries.values())
+    return {place: ball for place, ball in zip(entries, balls, strict=True) if not ball.is_zero()}
+
+
+def _sum_of_products(*pairs: tuple[SparseBalls, Sequence[arb]]) -> list[arb]:
+    totals = [arb(0)] * pairs[0][0].shape[0]
+    for matrix, vector in pairs:
+        for (i, j), weight in matrix.entries.items():
+            totals[i] = totals[i] + weight * vector[j]
+    return totals

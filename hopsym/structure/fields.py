@@ -1,0 +1,85 @@
+"""A system's dynamics as a `Field`, in floats and in balls."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+from flint import arb, arb_mat
+
+from hopsym.model.lure import LureNetwork
+from hopsym.model.system import System
+from hopsym.rigour.arrays import SparseBalls, midpoints
+from hopsym.rigour.balls import enclose
+from hopsym.rigour.equilibria import Field
+from hopsym.rigour.lure import Lure
+from hopsym.symbolic.calculus import jacobian
+from hopsym.symbolic.functions import operation
+from hopsym.symbolic.walk import nodes, symbols_in
+
+
+def missing_values(system: System) -> list[str]:
+    """Name the parameters that the dynamics read and that have no value."""
+    missing = [parameter for parameter in system.parameters if parameter.value is None]
+    if missing and not isinstance(system.network, LureNetwork):
+        read = set(symbols_in(system.equations.dynamics))
+        missing = [parameter for parameter in missing if parameter.symbol in read]
+    return [parameter.name for parameter in missing]
+
+
+def field_of(system: System) -> Field:
+    """Return the field of a system that has no `missing_values`."""
+    return Lure.of(system) if isinstance(system.network, LureNetwork) else Expressions(system)
+
+
+def residuals(system: System) -> list[sp.Expr]:
+    """Return what vanishes at an equilibrium, with the known values written in."""
+    dynamics = system.valued(system.equations.dynamics)
+    return [f - x for f, x in zip(dynamics, system.states, strict=True)] if system.dt else dynamics
+
+
+class Expressions(Field):
+    """The field of any system, evaluated from its equations."""
+
+    def __init__(self, system: System) -> None:
+        self.system = system
+        self.discrete = bool(system.dt)
+        self.residuals = residuals(system)
+
+    @cached_property
+    def derivatives(self) -> dict[tuple[int, int], sp.Expr]:
+        return jacobian(self.residuals, self.system.states).todok()
+
+    @cached_property
+    def switches(self) -> list[sp.Expr]:
+        """The functions of the state at whose zeros the dynamics jump."""
+        states = set(self.system.states)
+        signs = (node for node in nodes(self.residuals) if operation(node) == "sign" and node.args)
+        return [node.args[0] for node in signs if states.intersection(symbols_in(node.args))]
+
+    def rates(self, x: np.ndarray, u: np.ndarray) -> np.ndarray:
+        points = zip(x.tolist(), u.tolist(), strict=True)
+        return np.array([self.enclose_rates(*point) for point in points], float)
+
+    def slopes(self, x: np.ndarray, u: np.ndarray) -> np.ndarray:
+        points = zip(x.tolist(), u.tolist(), strict=True)
+        return np.array([midpoints(self.enclose_slopes(*point)) for point in points])
+
+    def scatter(self, u: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        sizes = 10 ** random.uniform(-1.5, 1.5, (len(u), 1))
+        return random.normal(size=(len(u), len(self.residuals))) * sizes
+
+    def enclose_rates(self, x: Sequence[arb], u: Sequence[arb]) -> list[arb]:
+        return enclose(self.residuals, self._point(x, u))
+
+    def enclose_slopes(self, x: Sequence[arb], u: Sequence[arb]) -> arb_mat:
+        point, size = self._point(x, u), len(x)
+        defined = all(rate.is_finite() for rate in self.enclose_rates(x, u))
+        if not (defined and all(switch != 0 for switch in enclose(self.switches, point))):
+            return arb_mat(size, size, [arb.nan()] * size**2)
+        slopes = enclose(list(self.derivatives.values()), point)
+        return SparseBalls((size, size), dict(zip(self.derivatives, slopes, strict=True))).dense
+
+    def _point(self, x: Sequence[arb], u: Sequence[arb]) -> dict[sp.Symbol, arb]:
+        variables = (*self.system.states, *self.system.inputs)
+        return dict(zip(variables, map(arb, (*x, *u)), strict=True))

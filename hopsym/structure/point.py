@@ -1,0 +1,119 @@
+"""The operating point, to which every local claim refers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from hopsym.errors import InputError
+from hopsym.model.lure import LureNetwork
+from hopsym.model.network import products
+from hopsym.model.system import System
+from hopsym.rigour.balls import ball
+from hopsym.rigour.equilibria import Field, newton, verify_equilibrium
+from hopsym.structure.fields import field_of, missing_values, residuals
+from hopsym.symbolic.numbers import as_decimal, exact
+from hopsym.symbolic.walk import substitute
+
+Values = Mapping[sp.Symbol, sp.Expr]
+
+_COARSEST_ROUNDING = 1e-3  # relative: 3.142 may mean pi, but 0.5 does not mean 0.52
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    values: Values
+    """The states, then the inputs: as the spec gives them, or as they were computed."""
+    box: Mapping[sp.Symbol, arb]
+    """Balls about a true equilibrium if `verified`, and otherwise about `values`."""
+    is_equilibrium: bool
+    """Whether the system rests at `values`, at least to their rounding."""
+    verified: bool
+    """Whether that is proved of `box`, exactly or by Krawczyk's test. A proof needs this."""
+
+
+def operating_point(system: System) -> OperatingPoint:
+    """Complete the spec's point, and check whether the system rests there.
+
+    States that the spec leaves out are 0 or, in a network, at its equilibrium for
+    `system.point_inputs`. While weights are free, only an exact equilibrium is recognised.
+
+    Examples
+    --------
+    >>> import hopsym as hs
+    >>> point = operating_point(hs.equations({"x": "2 - x^2"}, point={"x": 1.4142}))
+    >>> point.verified, [round(float(root), 9) for root in point.box.values()]
+    (True, [1.414213562])
+    """
+    given = {x: value for x, value in system.point if x not in system.inputs}
+    values = {x: given.get(x, sp.S.Zero) for x in system.states} | system.point_inputs
+    if _rests_exactly(system, values):
+        return OperatingPoint(values, _balls(values), is_equilibrium=True, verified=True)
+    if missing_values(system):
+        return OperatingPoint(values, _balls(values), is_equilibrium=False, verified=False)
+
+    field, n = field_of(system), len(system.states)
+    if system.network and len(given) < n:
+        values |= _network_equilibrium(system, field, values) | given
+    box = _balls(values)
+    rounded = [box[variable] + arb(0, _rounding(value)) for variable, value in values.items()]
+    rates = field.enclose_rates(rounded[:n], rounded[n:])
+    if not all(rate.is_finite() and rate.contains(0) for rate in rates):
+        return OperatingPoint(values, box, is_equilibrium=False, verified=False)
+
+    floats = np.array([list(box.values())], float)
+    root = newton(field, floats[:, :n], floats[:, n:])[0]
+    # A state typed as 0 may be off by as much as the others were rounded.
+    sizes = np.where(floats[0, :n], np.abs(floats[0, :n]), np.abs(floats).max())
+    near = (np.abs(root - floats[0, :n]) <= _COARSEST_ROUNDING * sizes + 1e-14 * sizes.max()).all()
+    verified = verify_equilibrium(field, root, list(box.values())[n:]) if near else None
+    box.update(zip(system.states, verified or (), strict=False))
+    return OperatingPoint(values, box, is_equilibrium=True, verified=verified is not None)
+
+
+def _rests_exactly(system: System, values: Values) -> bool:
+    network = system.network
+    try:
+        if not isinstance(network, LureNetwork):
+            return not any(substitute(residuals(system), values))
+        # By the matrices, since a large network's equations are slow to build.
+        if any(values[x] for x in system.states) or network.activation != "tanh":
+            return False
+        form = network.lure
+        inputs = system.valued(network.dimensionless(u.name, values[u]) for u in system.inputs)
+        if not any(inputs) and not any(system.valued(form.bias)):
+            return True
+        neurons = [network.activate(bias) for bias in system.valued(form.bias)]
+        pairs = [(form.from_inputs, inputs)] + [(form.from_neurons, neurons)] * any(neurons)
+        return not any(system.valued(products(*pairs)))
+    except InputError:  # the point lies outside the domain of the equations
+        return False
+
+
+def _network_equilibrium(system: System, field: Field, values: Values) -> dict[sp.Symbol, sp.Expr]:
+    """Search from the given states or those of training, and then from farther off."""
+    trained = {span.name: span.mean for span in (system.training.states if system.training else ())}
+    start = np.array([[values[x] or trained.get(x.name, 0) for x in system.states]], float)
+    u = np.array([[values[u] for u in system.inputs]], float)
+    roots = newton(field, start, u)
+    if np.isnan(roots).any():
+        u = np.repeat(u, np.clip(10**8 // start.size**3, 2, 64), axis=0)
+        roots = newton(field, field.scatter(u, np.random.default_rng(0)), u)
+    roots = roots[np.isfinite(roots).all(axis=1)]
+    if not len(roots):
+        return {}
+    nearest = roots[np.argmin(np.abs(roots - start).sum(axis=1))]
+    return dict(zip(system.states, map(exact, nearest.tolist()), strict=True))
+
+
+def _balls(values: Values) -> dict[sp.Symbol, arb]:
+    return {variable: ball(value) for variable, value in values.items()}
+
+
+def _rounding(value: sp.Expr) -> float:
+    """Return a unit in the last place of a decimal. Whole numbers and pi mean themselves."""
+    written, size = as_decimal(value), abs(float(value))
+    place = int(written.as_tuple().exponent) if written else 0
+    return max(min(10.0**place, _COARSEST_ROUNDING * size) if place < 0 else 0, 1e-12 * size)
