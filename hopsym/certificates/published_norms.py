@@ -92,8 +92,8 @@ def stabilise(matrices: Mapping[str, Array], nu: float = 1.0, norm: float = 2) -
     if not np.isfinite(reduced).all():
         return Stabilised(w2, math.inf, reached=False)
     norm_A, norm_W = (float(np.linalg.norm(matrix, norm)) for matrix in reduced)
-    if norm_A < 1 <= norm_A + norm_W:
-        # The margin keeps a sum that is 1 but for rounding from counting as less.
-        j = max(2, math.floor((1 + 1e-9) / (1 - norm_A)) + 1)
+    room = 1 - norm_A - 1e-14  # so that a sum of 1 does not pass by rounding
+    if 0 < room <= norm_W:
+        j = math.floor(1 / room) + 1
         w2, norm_W = w2 / (j * norm_W), 1 / j
     return Stabilised(w2, norm_A + norm_W, reached=norm_A + norm_W < 1)
