@@ -1,0 +1,156 @@
+"""The least-squares problem that every trainer, and the search for an initial state, solves."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hopsym.numeric.drive import Drive
+from hopsym.numeric.evaluator import Evaluator, Record
+
+_BLOCK_ENTRIES = 2**18  # doubles recorded by one call, so that memory does not grow with the log
+
+
+class Ranges(NamedTuple):
+    """What is known of some unknowns before any fit, one entry for each."""
+
+    centre: np.ndarray
+    size: np.ndarray
+    """How far from its centre each is expected to lie."""
+    stiffness: np.ndarray
+    """How much that distance counts in the penalty."""
+    lower: np.ndarray
+    upper: np.ndarray
+
+    @classmethod
+    def unbounded(cls, centre: np.ndarray, size: np.ndarray, stiffness: float = 1.0) -> Self:
+        ones = np.ones(len(centre))
+        return cls(centre, size, stiffness * ones, -np.inf * ones, np.inf * ones)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Ranges"]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Segment(NamedTuple):
+    """Rows of one log, simulated from an initial state of their own."""
+
+    log: int
+    start: int
+    drive: Drive
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Minimise the mean squared residual over the segments.
+
+    A candidate is a vector: the program's varying parameters, then each segment's initial state.
+    Several candidates are the columns of a matrix. Any further entries are ignored.
+    """
+
+    evaluator: Evaluator
+    constants: np.ndarray
+    """The values of the program's other parameters."""
+    parameters: Ranges
+    states: Ranges
+    segments: tuple[Segment, ...]
+    substeps: int = 1
+
+    @property
+    def varying(self) -> int:
+        return len(self.parameters.centre)
+
+    @cached_property
+    def ranges(self) -> Ranges:
+        return Ranges.joined([self.parameters, *[self.states] * len(self.segments)])
+
+    @cached_property
+    def count(self) -> int:
+        """The number of measurements."""
+        return sum(np.count_nonzero(segment.drive.weights) for segment in self.segments)
+
+    @cached_property
+    def rows(self) -> int:
+        return sum(len(segment.drive) for segment in self.segments)
+
+    def state_entries(self, segment: int) -> slice:
+        """Say where a segment's initial state is in a candidate."""
+        n = len(self.states.centre)
+        return slice(self.varying + segment * n, self.varying + (segment + 1) * n)
+
+    def all_parameters(self, candidates: np.ndarray) -> np.ndarray:
+        values = np.empty((self.varying + len(self.constants), *candidates.shape[1:]))
+        values[: self.varying] = candidates[: self.varying]
+        values[self.varying :].T[:] = self.constants
+        return values
+
+    def losses(self, candidates: np.ndarray) -> np.ndarray:
+        """Return each candidate's loss, which is infinite if its simulation overflows."""
+        values = self.all_parameters(candidates)
+        squares = [
+            self.evaluator.run(values, candidates[self.state_entries(k)], drive, self.substeps)[0]
+            for k, (*_, drive) in enumerate(self.segments)
+        ]
+        return np.fmin(sum(part / self.count for part in squares), np.inf)
+
+    def loss(self, candidate: np.ndarray) -> float:
+        return float(self.losses(candidate[:, None])[0])
+
+    def residuals(self, candidates: np.ndarray) -> np.ndarray:
+        """Return (rows * signals, candidates), in the order of `jacobian_blocks`."""
+        values, parts = self.all_parameters(candidates), []
+        for k, (*_, drive) in enumerate(self.segments):
+            states = candidates[self.state_entries(k)]
+            parts.append(self.evaluator.run(values, states, drive, self.substeps, "residuals")[2])
+        return np.concatenate(parts).reshape(-1, candidates.shape[1])
+
+    def trace(self, candidate: np.ndarray, record: Record) -> list[np.ndarray]:
+        """Return one candidate's states or residuals in each segment, a row for each row."""
+        values, traces = self.all_parameters(candidate[:, None]), []
+        for k, (*_, drive) in enumerate(self.segments):
+            state, parts = candidate[self.state_entries(k), None], []
+            for block in _blocks(drive, 8 * len(state)):
+                _, state, recorded = self.evaluator.run(values, state, block, self.substeps, record)
+                parts.append(recorded[..., 0].copy())
+            traces.append(np.concatenate(parts))
+        return traces
+
+    def jacobian_blocks(self, candidate: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield a segment's index and some of its rows of `Evaluator.differentiate`."""
+        values, n = self.all_parameters(candidate), len(self.states.centre)
+        for k, (*_, drive) in enumerate(self.segments):
+            tangents = np.eye(n, self.varying + n + 1, self.varying)
+            tangents[:, -1] = candidate[self.state_entries(k)]
+            for block in _blocks(drive, tangents.shape[1] * drive.weights.shape[1]):
+                rows, tangents = self.evaluator.differentiate(
+                    values, tangents, block, self.substeps
+                )
+                yield k, rows
+
+    def refined(self, candidate: np.ndarray, *, share: float, floor: float, most: int) -> Self:
+        """Double the substeps until that hardly changes the candidate's residuals.
+
+        Their mean squared change may be `share` of the loss, plus `floor`. Otherwise a fit
+        would learn the integrator's error, and its equations would mislead an accurate solver.
+        """
+        problem = self
+        if self.evaluator.program.discrete:
+            return problem
+        coarse = np.concatenate(problem.trace(candidate, "residuals"))
+        while problem.substeps < most:
+            finer = replace(problem, substeps=2 * problem.substeps)
+            fine = np.concatenate(finer.trace(candidate, "residuals"))
+            with np.errstate(all="ignore"):
+                allowed = share * np.sum(fine**2) + floor * self.count
+                if np.sum((fine - coarse) ** 2) <= allowed < np.inf:
+                    break
+            problem, coarse = finer, fine
+        return problem
+
+
+def _blocks(drive: Drive, entries_per_row: int) -> Iterator[Drive]:
+    length = max(_BLOCK_ENTRIES // entries_per_row, 16)
+    for start in range(0, len(drive), length):
+        yield drive if length >= len(drive) else drive[start : start + length]
