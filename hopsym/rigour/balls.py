@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import sympy as sp
 from flint import arb, fmpq
 
 from hopsym.symbolic.functions import operation
 from hopsym.symbolic.walk import fold
+
+KINKS = frozenset({"abs", "sign", "min", "max"})
 
 
 def enclose(expressions: Sequence[sp.Expr], point: Mapping[sp.Symbol, arb]) -> list[arb]:
@@ -19,22 +22,45 @@ def enclose(expressions: Sequence[sp.Expr], point: Mapping[sp.Symbol, arb]) -> l
     >>> enclose([sp.tanh(x) - 1], {x: arb(3)})[0] < 0
     True
     """
+    return fold(expressions, partial(_leaf, point), combine)
 
-    def leaf(atom: sp.Expr) -> arb:
-        if atom.is_Symbol:
-            return point[atom]
-        if atom.is_Rational:
-            return arb(fmpq(atom.p, atom.q))
-        return {sp.pi: arb.pi, sp.E: arb.const_e}[atom]()
 
-    return fold(expressions, leaf, _combine)
+def enclose_smooth(expressions: Sequence[sp.Expr], point: Mapping[sp.Symbol, arb]) -> list[arb]:
+    """Like `enclose`, but not finite on a kink or at the edge of a domain either.
+
+    So a finite result also says that the expression is analytic near the point.
+    """
+
+    def guarded(node: sp.Expr, arguments: list[arb]) -> arb:
+        return combine(node, arguments) if is_analytic(node, arguments) else arb.nan()
+
+    return fold(expressions, partial(_leaf, point), guarded)
 
 
 def ball(constant: sp.Expr) -> arb:
     return enclose([constant], {})[0]
 
 
-def _combine(node: sp.Expr, arguments: list[arb]) -> arb:
+def excludes_zero(value: arb) -> bool:
+    return value.is_finite() and not value.contains(0)
+
+
+def is_analytic(node: sp.Expr, arguments: Sequence[arb]) -> bool:
+    """Say whether these arguments keep clear of the node's kink, or the edge of its domain."""
+    match operation(node):
+        case "abs" | "sign":
+            return excludes_zero(arguments[0])
+        case "min" | "max":
+            return excludes_zero(arguments[0] - arguments[1])
+        case "asin" | "acos":
+            return abs(arguments[0]) < 1
+        case "pow" if not _is_whole(arguments[1]):
+            return arguments[0] > 0
+    return True
+
+
+def combine(node: sp.Expr, arguments: list[arb]) -> arb:
+    """Apply a node's operation to the balls of its arguments."""
     if not all(argument.is_finite() for argument in arguments):
         return arb.nan()  # flint bounds sin(nan) and sign(nan), which would hide a domain error
     first, last = arguments[0], arguments[-1]
@@ -43,11 +69,8 @@ def _combine(node: sp.Expr, arguments: list[arb]) -> arb:
             return sum(arguments[1:], first)
         case "mul":
             return math.prod(arguments[1:], start=first)
-        case "pow" if node.args[1].is_Integer:
-            whole = int(node.args[1])
-            return first**whole if whole >= 0 else 1 / first**-whole
         case "pow":
-            return first**last
+            return _power(first, last)
         case "abs":
             return abs(first)
         case "sign":
@@ -58,3 +81,23 @@ def _combine(node: sp.Expr, arguments: list[arb]) -> arb:
             return first.max(last)
         case name:
             return getattr(first, name)()
+
+
+def _leaf(point: Mapping[sp.Symbol, arb], atom: sp.Expr) -> arb:
+    if atom.is_Symbol:
+        return point[atom]
+    if atom.is_Rational:
+        return arb(fmpq(atom.p, atom.q))
+    return {sp.pi: arb.pi, sp.E: arb.const_e}[atom]()
+
+
+def _is_whole(value: arb) -> bool:
+    return value.is_exact() and value.is_integer()
+
+
+def _power(base: arb, exponent: arb) -> arb:
+    if not (_is_whole(exponent) and exponent > 0 and base.contains(0)):
+        return base**exponent
+    # flint gives no bound for any power of a ball around 0.
+    largest = base.abs_upper() ** exponent
+    return largest.union(arb(0) if _is_whole(exponent / 2) else -largest)

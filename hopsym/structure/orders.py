@@ -1,0 +1,100 @@
+"""The search for one output's order: by the graph, then by algebra, then by power series."""
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from hopsym.errors import InputError
+from hopsym.rigour.algebra import OutOfReach
+from hopsym.rigour.balls import KINKS, excludes_zero
+from hopsym.rigour.series import NotAnalytic
+from hopsym.rigour.witness import Point
+from hopsym.structure.cancellation import later_gains
+from hopsym.structure.dependence import Dependence
+from hopsym.structure.flow import Flow
+from hopsym.structure.gains import Gain
+from hopsym.symbolic.functions import operation
+from hopsym.symbolic.walk import nodes
+
+_SERIES_EFFORT = 3_000_000  # edges of the graph, times the square of the number of terms
+
+
+@dataclass(frozen=True)
+class OutputOrder:
+    order: int | None
+    bound: int | None
+    """The length of the shortest path from an input."""
+    gain: Gain | None = None
+    """None if the input never arrives, or if only power series show that it does."""
+    doubt: str = ""
+    """What keeps the order from being proved."""
+
+
+def output_order(graph: Dependence, name: str) -> OutputOrder:
+    output = graph.outputs[name]
+    distances = [graph.distance[x] for x in graph.read_by(output) if x in graph.distance]
+    if not distances:
+        return OutputOrder(None, None)
+    bound = min(distances)
+    shortest = Gain.along_shortest_paths(graph, output, bound)
+    if shortest.is_shown_nonzero():
+        return OutputOrder(bound, bound, shortest)
+
+    doubt, pending = "", bound
+    try:
+        for order, gain in later_gains(graph, output, bound):
+            appears = gain.is_shown_nonzero()
+            if not (appears or gain.is_proved_zero()):
+                appears = gain.is_shown_nonzero(thorough=True)
+                doubt = doubt or _unproved(order) * (not appears)
+            if appears:
+                return OutputOrder(order, bound, shortest if order == bound else gain, doubt)
+            pending = order + 1
+    except (OutOfReach, InputError):  # the second, from numbers that outgrow the limits
+        if pending == bound and shortest.is_shown_nonzero(thorough=True):
+            return OutputOrder(bound, bound, shortest)
+        return _by_series(graph, name, bound, pending, doubt)
+    return OutputOrder(None, bound, doubt=doubt or _switching(graph, output))
+
+
+def _by_series(graph: Dependence, name: str, bound: int, first: int, doubt: str) -> OutputOrder:
+    """Find the least order from `first` on whose gain has a witness."""
+    flow, states = Flow(graph), len(graph.system.states)
+    last = min(states, int((_SERIES_EFFORT / (len(flow.entries) + 1)) ** 0.5))
+    found = last + 1
+
+    def doubts(point: Point) -> list[sp.Expr] | None:
+        nonlocal found
+        try:
+            rows = flow.differentials(point, name, min(found, last + 1))
+        except NotAnalytic:
+            return []
+        for order, row in enumerate(rows[first:], start=first):
+            if any(excludes_zero(row[u]) for u in graph.system.inputs if u in row):
+                found = order
+                break
+        return None if found == first else []
+
+    if first <= last:
+        graph.region.witness(doubts)
+    if found <= last:
+        return OutputOrder(found, bound, doubt=doubt or _unproved(first) * (found > first))
+    searched = f"; orders above {max(last, first - 1)} are out of reach" * (last < states)
+    return OutputOrder(None, bound, doubt=(doubt or _unproved(first)) + searched)
+
+
+def _unproved(order: int) -> str:
+    return f"the gain at order {order} looks like 0, but algebra did not prove it"
+
+
+def _switching(graph: Dependence, output: sp.Expr) -> str:
+    """Say why an input that shows in none of n derivatives may matter all the same."""
+    rates = [graph.equations[x] for x in graph.depths(output) if x in graph.reads]
+    kinks = [node for node in nodes([output, *rates]) if node.args and operation(node) in KINKS]
+    for kink in kinks:
+        reached = any(x in graph.distance for x in graph.read_by(kink))
+        if operation(kink) == "sign" and reached:
+            return "the input may act through sign(), which no derivative shows"
+    if graph.system.dt and kinks:
+        return "a discrete system with kinks may answer after more steps than it has states"
+    return ""
