@@ -6,13 +6,16 @@ STATES = 2_000  # also neurons and signals
 FREE_WEIGHTS = 300_000
 SPEC_BYTES = 20_000_000
 EXPRESSION_CHARACTERS = 500_000
-NESTING = 100
+NESTING = 100  # brackets and powers
+DEPTH = 250  # operations, one inside the other; sympy and pickle recurse on each
+CONSTANT_NESTING = 10  # functions of functions of a number; each doubles sympy's work
 EXPONENT = 1_000
 DIGITS = 1_500  # of an exact number; a double written out in full has up to 1,075
 LOG_ROWS = 20_000_000
 LOG_LINE_BYTES = 1_000_000
 LINES_ABOVE_HEADER = 1_000
 WORKBOOK_BYTES = 500_000_000  # unpacked
+SHEET_CELLS = 30_000_000  # from A1 to the furthest cell in use
 
 
 def check_limit(count: int, limit: int, things: str) -> None:

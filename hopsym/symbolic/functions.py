@@ -5,12 +5,14 @@ stand in for them, under the same class names, so that sympy's printers still kn
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import sympy as sp
 
 from hopsym import limits
 from hopsym.errors import InputError
+
+_FEW = 20
 
 
 class _Piecewise(sp.Function):
@@ -59,13 +61,33 @@ class Power(sp.Function):
 
 
 def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
-    constant = exponent.as_coeff_Add()[0]
-    _check_exponent(constant)
-    if exponent.is_number:
-        _check_exponent(exponent * base.exp if base.is_Pow and base.exp.is_number else exponent)
-    if constant.q > limits.EXPONENT and not base.is_Symbol:
+    """Return base**exponent, as a `Power` where sympy would factorise a large number for it."""
+    root = exponent.as_coeff_Add()[0].q
+    coefficient = base.as_coeff_Mul()[0]
+    has_number = abs(coefficient) != 1 or any(f.is_number for f in base.args if base.is_Mul)
+    is_slow = (
+        root > 1 and (has_number or base.is_number) and (root > 12 or _bits(coefficient) > 200)
+    )
+    if is_slow or (root > limits.EXPONENT and not base.is_Symbol):
         return Power(base, exponent)
-    return sp.Pow(base, exponent)
+    if base is sp.S.Zero and not exponent.is_number:  # sympy writes 0**-x with an infinity
+        return Power(base, exponent)
+    result = sp.Pow(base, exponent)
+    if root == 1:
+        return result
+    # sympy makes its own abs of sqrt(x**2).
+    parts = (factor.as_base_exp() for factor in sp.Mul.make_args(result))
+    return result.xreplace({part: Abs(*part.args) for part, _ in parts if type(part) is sp.Abs})
+
+
+def _checked_power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    _check_exponent(exponent)
+    for factor in sp.Mul.make_args(base):  # sympy multiplies the exponents of a power of a power
+        if factor.is_Pow:
+            _check_exponent(factor.exp * exponent)
+        elif isinstance(factor, sp.exp):
+            _exp(factor.exp * exponent)
+    return power(base, exponent)
 
 
 def _exp(argument: sp.Expr) -> sp.Expr:
@@ -74,7 +96,7 @@ def _exp(argument: sp.Expr) -> sp.Expr:
     for term in sp.Add.make_args(argument):
         coefficient, rest = term.as_coeff_Mul()
         if isinstance(rest, sp.log):
-            factors.append(power(rest.args[0], coefficient))
+            factors.append(_checked_power(rest.args[0], coefficient))
             continue
         if rest.is_number and rest.has(sp.log):
             _check_exponent(coefficient)
@@ -84,11 +106,14 @@ def _exp(argument: sp.Expr) -> sp.Expr:
 
 def _tan(argument: sp.Expr) -> sp.Expr:
     # sympy turns tan(x + pi/2) into -cot(x), which is not one of our functions.
-    return sp.tan(argument).replace(sp.cot, lambda angle: sp.cos(angle) / sp.sin(angle))
+    result = sp.tan(argument)
+    unit, rest = result.as_coeff_Mul()
+    return unit * sp.cos(*rest.args) / sp.sin(*rest.args) if isinstance(rest, sp.cot) else result
 
 
 def _check_exponent(exponent: sp.Expr) -> None:
-    if exponent.is_number and abs(float(exponent)) > limits.EXPONENT:
+    constant = exponent if exponent.is_number else exponent.as_coeff_Add()[0]
+    if abs(float(constant)) > limits.EXPONENT:
         raise InputError(f"an exponent is beyond the limit of {limits.EXPONENT:,}.")
 
 
@@ -104,13 +129,13 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "tanh": sp.tanh,
     "exp": _exp,
     "log": sp.log,
-    "sqrt": sp.sqrt,
+    "sqrt": lambda argument: power(argument, sp.S.Half),
     "abs": Abs,
     "sign": sign,
     "min": Min,
     "max": Max,
 }
-_CONSTRUCTORS = FUNCTIONS | {"add": sp.Add, "mul": sp.Mul, "pow": power}
+_CONSTRUCTORS = FUNCTIONS | {"add": sp.Add, "mul": sp.Mul, "pow": _checked_power}
 
 
 def operation(node: sp.Expr) -> str:
@@ -129,16 +154,39 @@ def apply(name: str, *arguments: sp.Expr) -> sp.Expr:
         half = len(arguments) // 2
         halves = (arguments[:half], arguments[half:])
         arguments = tuple(apply(name, *part) if part[1:] else part[0] for part in halves)
+    if len(arguments) > _FEW:
+        _check_coefficients(name, arguments)
     result = _CONSTRUCTORS[name](*arguments)
     for factor in sp.Mul.make_args(result):
         if factor.is_number:
             _check_constant(factor)
+        elif factor.is_Pow:
+            _check_exponent(factor.exp)
     return result
 
 
+def _check_coefficients(name: str, arguments: Sequence[sp.Expr]) -> None:
+    """Stop a long sum or product as soon as a number in it outgrows the limit."""
+    totals: dict[sp.Expr | None, sp.Expr] = {}
+    for coefficient, rest in (argument.as_coeff_Mul() for argument in arguments):
+        key = rest if name == "add" else None
+        if key in totals:
+            coefficient = _CONSTRUCTORS[name](totals[key], coefficient)
+            _check_digits(coefficient)
+        totals[key] = coefficient
+
+
+def _bits(number: sp.Rational) -> int:
+    return max(abs(number.p), number.q).bit_length()
+
+
+def _check_digits(number: sp.Expr) -> None:
+    if number.is_Rational and _bits(number) > limits.DIGITS * math.log2(10):
+        raise InputError(f"a number has more than the limit of {limits.DIGITS:,} digits.")
+
+
 def _check_constant(constant: sp.Expr) -> None:
-    if constant.is_Rational and max(abs(constant.p), constant.q).bit_length() > 4 * limits.DIGITS:
-        raise InputError(f"a number has more than {limits.DIGITS:,} digits.")
+    _check_digits(constant)
     if constant in (sp.zoo, sp.nan):
         raise InputError("it divides by zero, or takes the logarithm of zero.")
     try:

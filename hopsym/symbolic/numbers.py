@@ -1,5 +1,6 @@
 """Exact numbers from decimals, and decimals from exact numbers."""
 
+import math
 import sys
 from decimal import Context, Decimal, Inexact, InvalidOperation
 from numbers import Rational
@@ -10,7 +11,7 @@ from hopsym import limits
 from hopsym.errors import InputError, quoted
 
 _EXACTLY = Context(prec=limits.DIGITS, traps=[Inexact])
-_LARGEST = Decimal(sys.float_info.max)
+_LARGEST = int(sys.float_info.max)
 
 
 def exact(number: object) -> sp.Rational:
@@ -21,8 +22,10 @@ def exact(number: object) -> sp.Rational:
     >>> exact(0.1) + exact("0.2") - exact(0.3)
     0
     """
+    if type(number) is float and math.isfinite(number):  # by the million, in a large matrix
+        return _from_decimal(Decimal(repr(number)))
     if isinstance(number, Rational):
-        if abs(int(number.numerator)) > int(_LARGEST) * int(number.denominator):
+        if abs(int(number.numerator)) > _LARGEST * int(number.denominator):
             raise InputError("this number is too large. Numbers must stay below 1e308.")
         return sp.Rational(int(number.numerator), int(number.denominator))
     written = decimal(str(number))
@@ -34,7 +37,11 @@ def exact(number: object) -> sp.Rational:
             f"{quoted(number)} is out of range. Numbers lie between 1e-{limits.EXPONENT} and "
             f"1e308 in size, and have at most {limits.DIGITS:,} digits."
         )
-    return sp.Rational(*written.as_integer_ratio())
+    return _from_decimal(written)
+
+
+def _from_decimal(written: Decimal) -> sp.Rational:
+    return sp.Rational.from_coprime_ints(*written.as_integer_ratio())
 
 
 def decimal(text: str) -> Decimal:

@@ -14,6 +14,9 @@ from hopsym.symbolic.latex import latex_name
 from hopsym.symbolic.numbers import as_decimal, number_text
 from hopsym.symbolic.walk import nodes
 
+_Contents = tuple[tuple[int, ...], bool]
+"""The lowest and highest rank among the variables in a part, and whether it has a function."""
+
 
 class TextPrinter:
     """Prints spec syntax, which reads back to the same expression unless `digits` rounds it.
@@ -45,8 +48,20 @@ class TextPrinter:
         self._values = values or {}
         self._digits = digits
         self._hides_pi = hides_pi
+        self._texts: dict[sp.Expr, str] = {}
+        self._contents: dict[sp.Expr, _Contents] = {}
 
     def __call__(self, expression: sp.Expr) -> str:
+        if expression not in self._texts:
+            # Inner parts first, so that printing a deep expression never recurses far.
+            for node in nodes([expression]):
+                for part in node.args:
+                    if (part.is_Add or node.is_Function or node.is_Pow) and part not in self._texts:
+                        self._texts[part] = self._sum(part)
+            self._texts[expression] = self._sum(expression)
+        return self._texts[expression]
+
+    def _sum(self, expression: sp.Expr) -> str:
         terms = sp.Add.make_args(expression)
         signed = [self._signed(term) for term in terms]
         if len(terms) > 1:
@@ -60,12 +75,21 @@ class TextPrinter:
 
     def _position(self, expression: sp.Expr) -> tuple[bool, bool, bool, int]:
         """Order parts as linear ones, then those with functions, then inputs, then constants."""
-        parts = nodes([expression])
-        ranks = [self._rank[part] for part in parts if part in self._rank]
-        if not self._rank:
-            ranks = [0 for part in parts if part.is_Symbol]
+        if expression not in self._contents:
+            for node in nodes([expression], known=self._contents):
+                self._contents[node] = self._content(node)
+        ranks, has_function = self._contents[expression]
         has_input = max(ranks, default=0) >= self._state_count
-        return not ranks, has_input, any(p.is_Function for p in parts), min(ranks, default=0)
+        return not ranks, has_input, has_function, min(ranks, default=0)
+
+    def _content(self, node: sp.Expr) -> _Contents:
+        if node.is_Symbol:
+            rank = self._rank.get(node) if self._rank else 0
+            return () if rank is None else (rank,), False
+        inner = [self._contents[argument] for argument in node.args]
+        ranks = [rank for extremes, _ in inner for rank in extremes]
+        has_function = node.is_Function or any(found for _, found in inner)
+        return (min(ranks), max(ranks)) if ranks else (), has_function
 
     def _signed(self, term: sp.Expr) -> tuple[bool, str]:
         """Return whether a product is negative, and the text of its size."""
@@ -125,6 +149,9 @@ class TextPrinter:
     def _quotient(self, above: Sequence[sp.Expr], below: Sequence[sp.Expr]) -> str:
         if not below:
             return self._product(above)
+        if len(below) == 2 and below[0].is_Rational and below[1].is_Add:
+            # x/(3*(y + 1)) would read back as x/(3*y + 3).
+            return "/".join(map(self._product, (above, below[:1], below[1:])))
         divisor = self.group(self._product(below)) if below[1:] else self._product(below)
         return f"{self._product(above)}/{divisor}"
 

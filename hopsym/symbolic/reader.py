@@ -5,6 +5,7 @@ wrong precedence and overflow on a long sum, so the small grammar is parsed here
 """
 
 import re
+import unicodedata
 from collections.abc import Collection
 from typing import NoReturn
 
@@ -12,17 +13,18 @@ import sympy as sp
 
 from hopsym import limits
 from hopsym.errors import InputError, quoted, suggestion
-from hopsym.symbolic.functions import FUNCTIONS, apply
+from hopsym.symbolic.functions import FUNCTIONS
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.numbers import exact
-from hopsym.symbolic.walk import adopt, symbols_in
+from hopsym.symbolic.walk import GuardedBuilder, adopt, symbols_in
 
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     r"|(?P<operator>\*\*|[-+*/^(),])"
     r"|(?P<word>[^-+*/^(),\s]+)"
 )
-_TYPESET_OPERATORS = str.maketrans("−×·⋅", "-***")
+_TYPESET_OPERATORS = str.maketrans("−–×·⋅", "--***")
+_MOST_UNDECLARED = 3
 
 
 def expression(given: object, names: Collection[str] = ()) -> sp.Expr:
@@ -39,19 +41,22 @@ def expression(given: object, names: Collection[str] = ()) -> sp.Expr:
     if not isinstance(given, sp.Expr):
         return exact(given)
     adopted = adopt(given)
-    for used in symbols_in([adopted]):
-        if used.name not in names:
-            _refuse_undeclared(used.name, names)
+    _refuse_undeclared([s.name for s in symbols_in([adopted]) if s.name not in names], names)
     return adopted
 
 
-def _refuse_undeclared(name: str, names: Collection[str]) -> NoReturn:
-    if not names:
-        raise InputError(f"{quoted(name)} is not declared, and only a number can stand here.")
-    raise InputError(
-        f"{quoted(name)} is not a declared state, input or parameter. "
-        + suggestion(name, list(names))
-    )
+def _refuse_undeclared(undeclared: Collection[str], names: Collection[str]) -> None:
+    if undeclared and not names:
+        first = next(iter(undeclared))
+        raise InputError(f"{quoted(first)} is not declared, and only a number can stand here.")
+    if undeclared:
+        raise InputError(
+            " ".join(
+                f"{quoted(name)} is not a declared state, input or parameter. "
+                + suggestion(name, list(names))
+                for name in list(undeclared)[:_MOST_UNDECLARED]
+            )
+        )
 
 
 class _Parser:
@@ -62,38 +67,49 @@ class _Parser:
         self.tokens = list(_TOKEN.finditer(text.translate(_TYPESET_OPERATORS)))
         self.position = 0
         self.depth = 0
+        self.apply = GuardedBuilder()
+        self.undeclared: dict[str, None] = {}
 
     def whole(self) -> sp.Expr:
         result = self._sum()
         if self.position < len(self.tokens):
             self._fail("an operator", " Write a product with *, as in 2*x.")
+        _refuse_undeclared(self.undeclared, self.names)
         return result
 
     def _sum(self) -> sp.Expr:
         terms = [self._product()]
-        while operator := self._take("+", "-"):
-            terms.append(self._product() if operator == "+" else -self._product())
-        return apply("add", *terms) if terms[1:] else terms[0]
+        while self._comes("+", "-"):
+            terms.append(self._product())
+        return self.apply("add", *terms) if terms[1:] else terms[0]
 
     def _product(self) -> sp.Expr:
-        factors = [self._signed_power()]
+        # The sign is one more factor, so that -(x + 1)*y keeps its brackets as written.
+        factors = [*self._sign(), self._power()]
         while operator := self._take("*", "/"):
-            factor = self._signed_power()
-            factors.append(factor if operator == "*" else apply("pow", factor, sp.S.NegativeOne))
-        return apply("mul", *factors) if factors[1:] else factors[0]
+            factors += self._sign()
+            factor = self._power()
+            factors.append(factor if operator == "*" else self.apply("pow", factor, -sp.S.One))
+        return self._multiply(factors)
 
-    def _signed_power(self) -> sp.Expr:
-        if self.depth > limits.NESTING:
-            raise InputError(f"it is nested deeper than the limit of {limits.NESTING} levels.")
-        self.depth += 1
+    def _multiply(self, factors: list[sp.Expr]) -> sp.Expr:
+        return self.apply("mul", *factors) if factors[1:] else factors[0]
+
+    def _sign(self) -> list[sp.Expr]:
         negative = False
         while operator := self._take("+", "-"):
             negative ^= operator == "-"
+        return [sp.S.NegativeOne] * negative
+
+    def _power(self) -> sp.Expr:
+        if self.depth > limits.NESTING:
+            raise InputError(f"it is nested deeper than the limit of {limits.NESTING} levels.")
+        self.depth += 1
         result = self._atom()
         if self._take("**", "^"):
-            result = apply("pow", result, self._signed_power())
+            result = self.apply("pow", result, self._multiply([*self._sign(), self._power()]))
         self.depth -= 1
-        return -result if negative else result
+        return result
 
     def _atom(self) -> sp.Expr:
         if self._take("("):
@@ -117,7 +133,15 @@ class _Parser:
             return sp.pi
         if name in FUNCTIONS:
             raise InputError(f"{name} is a function. Write {name}(...).")
-        _refuse_undeclared(name, self.names)
+        # The micro sign and the Greek mu look alike, as do the two ways of storing an accent.
+        plain = unicodedata.normalize("NFKC", name)
+        twins = [other for other in self.names if unicodedata.normalize("NFKC", other) == plain]
+        if len(twins) == 1:
+            return symbol(twins[0])
+        self.undeclared[name] = None
+        if len(self.undeclared) == _MOST_UNDECLARED:
+            _refuse_undeclared(self.undeclared, self.names)
+        return symbol(name)
 
     def _call(self, name: str) -> sp.Expr:
         if name not in FUNCTIONS:
@@ -132,10 +156,13 @@ class _Parser:
         if takes_several != (len(arguments) > 1):
             wanted = "two or more arguments" if takes_several else "one argument"
             raise InputError(f"{name} takes {wanted}, not {len(arguments)}.")
-        return apply(name, *arguments)
+        return self.apply(name, *arguments)
+
+    def _comes(self, *operators: str) -> bool:
+        return self.position < len(self.tokens) and self.tokens[self.position][0] in operators
 
     def _take(self, *operators: str) -> str | None:
-        if self.position < len(self.tokens) and self.tokens[self.position][0] in operators:
+        if self._comes(*operators):
             self.position += 1
             return self.tokens[self.position - 1][0]
         return None

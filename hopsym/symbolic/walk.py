@@ -1,10 +1,11 @@
 """Walks over expressions that visit a shared part once, and never recurse."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import sympy as sp
 
+from hopsym import limits
 from hopsym.errors import InputError, quoted
 from hopsym.symbolic.functions import apply, operation
 from hopsym.symbolic.names import symbol
@@ -13,14 +14,14 @@ from hopsym.symbolic.numbers import exact
 T = TypeVar("T")
 
 
-def nodes(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
-    """List each distinct subexpression once, after its arguments."""
+def nodes(expressions: Iterable[sp.Expr], known: Container[sp.Expr] = ()) -> list[sp.Expr]:
+    """List each distinct subexpression once, after its arguments, without entering the `known`."""
     ordered: dict[sp.Expr, None] = {}
     stack = [(None, iter(expressions))]
     while stack:
         parent, arguments = stack[-1]
         for node in arguments:
-            if node not in ordered:
+            if node not in ordered and node not in known:
                 if node.args:
                     stack.append((node, iter(node.args)))
                     break
@@ -59,12 +60,14 @@ def fold(
 
 
 def substitute(
-    expressions: Sequence[sp.Expr], values: Mapping[sp.Symbol, sp.Expr]
+    expressions: Sequence[sp.Expr],
+    values: Mapping[sp.Symbol, sp.Expr],
+    build: Callable[..., sp.Expr] = apply,
 ) -> list[sp.Expr]:
     """Replace symbols all at once. Unlike `subs`, this is quick and refuses 9**(9**9) and 1/0."""
 
     def rebuild(node: sp.Expr, arguments: list[sp.Expr]) -> sp.Expr:
-        return node if tuple(arguments) == node.args else apply(operation(node), *arguments)
+        return node if tuple(arguments) == node.args else build(operation(node), *arguments)
 
     return fold(expressions, lambda leaf: values.get(leaf, leaf), rebuild)
 
@@ -81,4 +84,29 @@ def adopt(expression: sp.Expr) -> sp.Expr:
             return leaf
         raise InputError(f"{quoted(leaf)} is not a finite real number.")
 
-    return fold([expression], adopt_leaf, lambda node, args: apply(operation(node), *args))[0]
+    build = GuardedBuilder()
+    return fold([expression], adopt_leaf, lambda node, args: build(operation(node), *args))[0]
+
+
+class GuardedBuilder:
+    """`apply` for a user's expression, which also refuses nesting that sympy cannot cope with."""
+
+    def __init__(self) -> None:
+        self._depths: dict[sp.Expr, tuple[int, int, bool]] = {}
+
+    def __call__(self, name: str, *arguments: sp.Expr) -> sp.Expr:
+        result = apply(name, *arguments)
+        for node in nodes([result], known=self._depths):
+            inner = [self._depths[argument] for argument in node.args] or [(-1, 0, node.is_number)]
+            depths, calls, constants = zip(*inner, strict=True)
+            is_call = node.is_Function or node.is_Pow
+            self._depths[node] = 1 + max(depths), is_call + max(calls), all(constants)
+        depth, calls_deep, is_constant = self._depths[result]
+        if depth > limits.DEPTH:
+            raise InputError(f"it is nested deeper than the limit of {limits.DEPTH} operations.")
+        if is_constant and calls_deep > limits.CONSTANT_NESTING:
+            raise InputError(
+                f"a constant is nested deeper than the limit of {limits.CONSTANT_NESTING} "
+                "functions. Write its value."
+            )
+        return result
