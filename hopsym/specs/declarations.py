@@ -1,5 +1,6 @@
 """The names and parameters that a spec declares."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -13,6 +14,7 @@ from hopsym.symbolic.reader import expression
 
 FREE = "*"
 PARAMETER_KEYS = ("start", "min", "max")
+_NO_BOUND = {"min": -math.inf, "max": math.inf}
 
 
 def declare(groups: Mapping[str, Iterable[str]], problems: Problems) -> dict[str, str]:
@@ -46,10 +48,16 @@ def _parameter(name: sp.Symbol, given: object) -> Parameter:
         raise InputError(
             f'expected a number, "*" or {{ start = ..., min = ... }}, but found {quoted(given)}.'
         )
-    for key in given:
+    for key, value in given.items():
         if key not in PARAMETER_KEYS:
-            raise InputError(f"there is no key {quoted(key)}. {suggestion(key, PARAMETER_KEYS)}")
-    start, lowest, highest = (expression(given[k]) if k in given else None for k in PARAMETER_KEYS)
+            hint = suggestion(str(key), PARAMETER_KEYS)
+            raise InputError(f"there is no key {quoted(key)}. {hint}")
+        if not is_scalar(value):
+            raise InputError(f"{key} must be a number, but is {quoted(value)}.")
+    start, lowest, highest = (
+        expression(given[key]) if key in given and given[key] != _NO_BOUND.get(key) else None
+        for key in PARAMETER_KEYS
+    )
     if lowest is not None and highest is not None and lowest >= highest:
         raise InputError("min must be below max. To fix the value, write just the number.")
     parameter = Parameter(name, start=start, min=lowest, max=highest)

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 import sympy as sp
+from sympy.polys.matrices import DomainMatrix
 
 from hopsym import limits
 from hopsym.errors import InputError, Problems, counted, quoted, suggestion
@@ -15,6 +16,7 @@ from hopsym.model.slots import Slot
 from hopsym.specs.declarations import FREE
 from hopsym.specs.schema import is_scalar
 from hopsym.symbolic.names import symbol, unused
+from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.reader import expression
 from hopsym.symbolic.walk import symbols_in
 
@@ -36,7 +38,7 @@ def read_matrices(
 ) -> tuple[Network, tuple[Parameter, ...]]:
     """Fill the network's slots. Return it with its weights, in order of first appearance."""
     slots = {slot.name: slot for slot in network.slots()}
-    for name in given.keys() - slots.keys():
+    for name in sorted(given.keys() - slots.keys()):
         problems.add(f"matrices.{name}", f"there is no such matrix. {suggestion(name, [*slots])}")
 
     entries = _all_entries(slots, given, problems)
@@ -46,7 +48,9 @@ def read_matrices(
         filled = {}
         for i, j, entry in entries[name]:
             try:
-                if isinstance(entry, str) and entry.strip() == FREE:
+                if type(entry) is float:
+                    filled[i, j] = exact(entry)
+                elif isinstance(entry, str) and entry.strip() == FREE:
                     filled[i, j] = symbol(unused(slot.weight_name(i, j), network.reserved))
                 elif is_scalar(entry):
                     filled[i, j] = expression(entry, known)
@@ -56,11 +60,11 @@ def read_matrices(
                 problems.add(f"matrices.{name}, row {i + 1}, column {j + 1}", str(error))
         filled = {place: value for place, value in filled.items() if value is not sp.S.Zero}
         _check_possible(slot, filled, problems)
-        matrices.append((name, sp.ImmutableMatrix.from_dok(*slot.shape, filled)))
-        for weight in symbols_in(filled.values()):
+        matrices.append((name, _matrix(slot, filled)))
+        for weight in symbols_in(value for value in filled.values() if not value.is_Rational):
             weights[weight.name] = declared.get(weight.name) or Parameter(weight)
 
-    for name in declared.keys() - weights.keys():
+    for name in sorted(declared.keys() - weights.keys()):
         problems.add(f"parameters.{name}", f"no matrix uses it. {suggestion(name, [*weights])}")
     for state in network.states:
         if state.name in weights:
@@ -68,28 +72,33 @@ def read_matrices(
     return replace(network, matrices=tuple(matrices)), tuple(weights.values())
 
 
+def _matrix(slot: Slot, filled: Mapping[tuple[int, int], sp.Expr]) -> sp.ImmutableMatrix:
+    # Matrix.from_dok would convert each number to another type and back, which takes seconds.
+    return DomainMatrix.from_dok(filled, slot.shape, sp.EXRAW).to_Matrix().as_immutable()
+
+
 def _all_entries(
     slots: Mapping[str, Slot], given: Mapping[str, list[Any]], problems: Problems
 ) -> dict[str, list[Entry]]:
     """List each matrix's entries other than 0, and refuse too many before any symbol is made."""
-    entries: dict[str, list[Entry]] = {}
+    entries: dict[str, list[Entry]] = {name: [] for name in slots}
+    weights = 0
     for name, slot in slots.items():
-        entries[name] = []
         if name in given:
             with problems.at(f"matrices.{name}"):
                 entries[name] = list(_given_entries(slot, given[name]))
-            continue
-        try:
-            free = islice(slot.free_entries(), limits.FREE_WEIGHTS + 1)
-            entries[name] = [(i, j, FREE) for i, j in free]
-        except InputError as error:  # the pattern for the relative order does not exist
-            problems.add("relative_order", str(error))
+        else:
+            try:
+                free = islice(slot.free_entries(), limits.FREE_WEIGHTS + 1)
+                entries[name] = [(i, j, FREE) for i, j in free]
+            except InputError as error:  # the pattern for the relative order does not exist
+                problems.add("relative_order", str(error))
+                problems.raise_any()
+        weights += sum(isinstance(entry, str) for _, _, entry in entries[name])
+        if weights > limits.FREE_WEIGHTS:
+            limit = f"the limit of {limits.FREE_WEIGHTS:,} free weights"
+            problems.add("matrices", f"more than {limit}. Use fewer neurons, or fix entries at 0.")
             problems.raise_any()
-        if sum(e[2] is FREE for m in entries.values() for e in m) > limits.FREE_WEIGHTS:
-            break
-    if sum(isinstance(e[2], str) for m in entries.values() for e in m) > limits.FREE_WEIGHTS:
-        problems.add("matrices", f"more than the limit of {limits.FREE_WEIGHTS:,} free weights.")
-        problems.raise_any()
     return entries
 
 

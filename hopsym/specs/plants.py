@@ -9,7 +9,7 @@ from hopsym.specs.declarations import declare, positive, read_parameters
 from hopsym.specs.schema import EquationsSpec
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.reader import expression
-from hopsym.symbolic.walk import substitute, symbols_in
+from hopsym.symbolic.walk import GuardedBuilder, substitute, symbols_in
 
 
 def read_equations(spec: EquationsSpec, problems: Problems) -> System:
@@ -27,7 +27,8 @@ def read_equations(spec: EquationsSpec, problems: Problems) -> System:
         for name, given in table.items():
             with problems.at(f"{key}.{name}"):
                 read_so_far[name] = expression(given, names)
-                substitute([read_so_far[name]], fixed)  # a fixed value may divide by zero
+                # A fixed value may divide by zero.
+                substitute([read_so_far[name]], fixed, GuardedBuilder())
         return read_so_far
 
     dynamics = read("dynamics", spec.dynamics)

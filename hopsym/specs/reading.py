@@ -16,9 +16,20 @@ from hopsym.symbolic.reader import expression
 from hopsym.symbolic.walk import substitute
 
 
+class _FirstProblems(Problems):
+    """Gives up on a spec that is wrong throughout, since each suggestion takes a search."""
+
+    most = 30
+
+    def add(self, place: str, message: str) -> None:
+        if len(self.messages) == self.most:
+            raise InputError("\n".join([*self.messages, "... and more errors."]))
+        super().add(place, message)
+
+
 def from_spec(keys: dict[str, Any]) -> System:
     """Build the system that `keys` describe, or raise one error that lists all that is wrong."""
-    problems = Problems()
+    problems = _FirstProblems()
     spec = schema.validate(keys, problems)
     if isinstance(spec, schema.NetworkSpec):
         system = _with_scales(read_network(spec, problems), spec, problems)

@@ -101,6 +101,7 @@ class LureSpec(NetworkSpec):
 
 class HopfieldSpec(LureSpec):
     neurons: Size
+    measured_neurons: Sizes | None = None
 
 
 class HiddenLayerSpec(LureSpec):
@@ -132,8 +133,8 @@ _NESTED_KEYS = [*TrainingTable.model_fields, *SpanTable.model_fields, *ScalingTa
 def validate(keys: dict[str, Any], problems: Problems) -> Spec:
     """Check the keys and their types.
 
-    Where only optional keys are at fault, the spec is returned without them, so that the same
-    run can go on to report errors in its equations.
+    Where only optional keys or single equations are at fault, the spec is returned without them,
+    so that the same run can go on to report its other errors.
     """
     kind = keys.get("kind")
     if keys.get("format", FORMAT) != FORMAT:
@@ -153,10 +154,16 @@ def validate(keys: dict[str, Any], problems: Problems) -> Spec:
         place = [str(p + 1) if isinstance(p, int) else p for p in error["loc"]]
         valid = _NESTED_KEYS if place[1:] else list(schema.model_fields)
         problems.add(".".join(place), _explain(dict(error), valid))
-    faulty = {error["loc"][0] for error in errors}
-    if not faulty.isdisjoint(_NEEDED_TO_GO_ON) or any(e["type"] == "missing" for e in errors):
-        problems.raise_any()
-    return schema.model_validate({key: value for key, value in keys.items() if key not in faulty})
+    usable: dict[Any, Any] = dict(keys)
+    for error in errors:
+        key, *inner = error["loc"]
+        if key in ("dynamics", "outputs") and error["type"] == "value_error":
+            usable[key] = usable[key] | {inner[0]: 0}
+        elif key in _NEEDED_TO_GO_ON:
+            problems.raise_any()
+        else:
+            usable.pop(key, None)
+    return schema.model_validate(usable)
 
 
 _NEEDED_TO_GO_ON = {
@@ -178,6 +185,10 @@ def _explain(error: dict[str, Any], valid_keys: list[str]) -> str:
             return f"{quoted(found)} is more than the limit of {limits.STATES:,}."
         case "value_error":
             return f"{error['ctx']['error']}, but found {quoted(found)}."
+        case "too_short":
+            return "it is empty, and needs at least one entry."
+        case "list_type":
+            return f"expected a list in [ ], but found {quoted(found)}."
         case "dict_type" | "model_type":
             return f"expected a table, but found {quoted(found)}."
     expected = error["msg"].replace("Input should be", "expected").replace("valid ", "")

@@ -1,19 +1,25 @@
 """Specs and fitted models as TOML files."""
 
+import json
 import re
 import tomllib
+from collections.abc import Iterator, Mapping
+from itertools import starmap
+from typing import Any
 
 import tomli_w
 
 from hopsym import limits
-from hopsym.errors import InputError, located
+from hopsym.errors import InputError, located, quoted
 from hopsym.files import FilePath, accessing, write_text
 from hopsym.model.system import System
 from hopsym.specs.reading import from_spec
 from hopsym.specs.writing import to_spec
 from hopsym.symbolic.numbers import decimal
 
-_FLAT_ARRAY = re.compile(r"\[\n((?: +[^\s\[\]].*,\n)+) *\]")
+_BARE_KEY = re.compile(
+    r"^([ \t]*)([A-Za-z0-9_-]*+[^\x00-\x7f\s][^\s=\"'.#\[]*+)(?=[ \t]*=)", re.MULTILINE
+)
 
 
 def load(path: FilePath) -> System:
@@ -23,23 +29,72 @@ def load(path: FilePath) -> System:
     with located(path):
         if len(content) > limits.SPEC_BYTES:
             raise InputError(f"the file is larger than the limit of {limits.SPEC_BYTES:,} bytes.")
-        try:
-            keys = tomllib.loads(content.decode("utf-8-sig"), parse_float=decimal)
-        except UnicodeDecodeError as error:
-            line = content.count(b"\n", 0, error.start) + 1
-            raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
-        except RecursionError:
-            raise InputError("its lists or tables are nested too deeply.") from None
-        except ValueError as error:
-            raise InputError(f"this is not valid TOML: {error}") from None
-        return from_spec(keys)
+        return from_spec(_parse(content))
+
+
+def _parse(content: bytes) -> dict[str, Any]:
+    try:
+        text = content.decode(json.detect_encoding(content))  # UTF-8, or as a byte-order mark says
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not text.isascii():
+        text = _BARE_KEY.sub(r'\1"\2"', text)  # TOML itself wants "θ" = ..., in quotes
+    try:
+        return tomllib.loads(text, parse_float=decimal)
+    except RecursionError:
+        raise InputError("its lists or tables are nested too deeply.") from None
+    except ValueError as error:
+        raise InputError(f"this is not valid TOML: {error}{_advice(str(error), text)}") from None
+
+
+def _advice(message: str, text: str) -> str:
+    if not (place := re.search(r"at line (\d+)", message)):
+        return ""
+    line = text.split("\n")[int(place[1]) - 1].strip()
+    if "overwrite" in message or "twice" in message:
+        remedy = "Each key may appear only once."
+    else:
+        remedy = 'Put names and expressions in "straight quotes", and write numbers like 0.5.'
+    return f", in {quoted(line)}. {remedy}"
 
 
 def save(system: System, path: FilePath) -> None:
     """Write a system exactly. An earlier file is replaced only once the new one is whole."""
-    text = tomli_w.dumps(to_spec(system))
-    # tomli-w gives each entry a line of its own; a matrix reads better with a line for each row.
-    text = _FLAT_ARRAY.sub(lambda m: f"[{' '.join(map(str.strip, m[1].splitlines()))[:-1]}]", text)
+    text = "\n".join(_table_lines(to_spec(system))) + "\n"
     with located(path):
         limits.check_limit(len(text.encode()), limits.SPEC_BYTES, "bytes")
     write_text(path, text)
+
+
+def _table_lines(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """Lay out TOML with a line for each parameter and each row of a matrix.
+
+    tomli-w's own layout would move the parameters that have bounds behind the others.
+    """
+    sections = {
+        key: value
+        for key, value in table.items()
+        if isinstance(value, dict) and (not prefix or dict in map(type, value.values()))
+    }
+    yield from (_pair(key, value) for key, value in table.items() if key not in sections)
+    for key, section in sections.items():
+        yield f"\n[{prefix}{key}]"
+        yield from _table_lines(section, f"{prefix}{key}.")
+
+
+def _pair(key: str, value: Any) -> str:
+    return f"{key if key.isascii() and key.isidentifier() else _value(key)} = {_value(value)}"
+
+
+def _value(value: Any) -> str:
+    if type(value) is int:
+        return str(value)
+    if isinstance(value, dict):
+        return f"{{ {', '.join(starmap(_pair, value.items()))} }}"
+    if not isinstance(value, list):
+        return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip()
+    if value and isinstance(value[0], list):
+        return "[\n" + "".join(f"    {_value(row)},\n" for row in value) + "]"
+    return f"[{', '.join(map(_value, value))}]"

@@ -39,7 +39,7 @@ def to_spec(system: System) -> dict[str, Any]:
         "sample_time": _scalar(sampling.sample_time),
         "columns": dict(sampling.columns),
         **(_network(system, network, show) if network else _equations(system, show)),
-        "point": {variable.name: _scalar(value) for variable, value in system.point},
+        "point": {variable.name: _scalar(value, show) for variable, value in system.point},
         "values": {parameter.name: _scalar(parameter.value) for parameter in fitted},
         "training": _training(system.training) if system.training else None,
     }
@@ -75,7 +75,8 @@ def _equations(system: System, show: TextPrinter) -> dict[str, Any]:
 def _sizes(network: Network) -> dict[str, Any]:
     match network:
         case Hopfield():
-            return {"neurons": network.neurons}
+            chosen = network.measured_neurons
+            return {"neurons": network.neurons, "measured_neurons": chosen and list(chosen)}
         case HiddenLayer():
             return {"states": network.state_count, "hidden": network.hidden}
         case Interconnected():
