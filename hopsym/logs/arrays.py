@@ -99,7 +99,8 @@ def _read_columns(columns: Sequence[Column], request: Request) -> Table:
         values = _array(*columns[column])
         return values.dtype.kind in "biuf" and values.size > 1 and values.size in values.shape
 
-    located = request.locate([heading.strip() for heading, _ in columns], is_numeric)
+    headings = [heading.strip() for heading, _ in columns]
+    located = request.locate(headings, is_numeric)
     vectors = {name: _vector(*columns[column]) for name, column in located.items()}
     if len({len(vector) for vector in vectors.values()}) > 1:
         lengths = (f"{columns[located[name]][0]} has {len(v):,}" for name, v in vectors.items())
@@ -111,7 +112,8 @@ def _read_columns(columns: Sequence[Column], request: Request) -> Table:
     cells = {name: list(map(_cell, v)) for name, v in vectors.items() if name not in numbers}
     table = to_table(cells, lambda row: f"index {row}")
     converted = numbers | table.columns
-    return Table({name: converted[name] for name in vectors}, table.place, table.notes)
+    notes = (*request.notes(headings, located), *table.notes)
+    return Table({name: converted[name] for name in vectors}, table.place, notes)
 
 
 def _cell(item: Any) -> Any:
@@ -120,7 +122,7 @@ def _cell(item: Any) -> Any:
 
 
 def _array(heading: str, values: Any) -> np.ndarray:
-    if np.ma.isMaskedArray(values):
+    if hasattr(values, "filled"):  # masked
         return values.astype(float).filled(np.nan)
     try:
         return np.asarray(values)

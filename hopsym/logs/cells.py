@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -118,8 +117,10 @@ def _number(cell: Any, mark: str) -> float:
     if not cell:
         return math.nan
     if _OTHER_MARK[mark] not in cell and "_" not in cell:
-        with suppress(ValueError):
+        try:
             return float(cell.replace(",", "."))
+        except ValueError:
+            pass
     if cell.lower() in _WORDS:
         return _WORDS[cell.lower()]
     if not (number := _NUMBER[mark].fullmatch(cell.translate(_TYPESET))):

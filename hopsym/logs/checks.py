@@ -35,6 +35,16 @@ def check_values(table: Table, inputs: Collection[str]) -> None:
         raise InputError(f"{table.place(row + 1)}: the time {fault}.")
 
 
+def serial_date_notes(time: np.ndarray) -> list[str]:
+    """Point out times that look like a spreadsheet's dates, which count days since 1900."""
+    if not 36_500 < time[0] < 55_000 or time[1] - time[0] > 0.1:
+        return []
+    steps = np.diff(time[:100])
+    if np.allclose(steps, steps.round(6), rtol=0, atol=1e-9):  # round in their own unit
+        return []
+    return [f"the time starts at {time[0]:.10g}. If that is a date, rates are per day."]
+
+
 def check_even_steps(table: Table, dt: float | None) -> None:
     """A discrete system takes one step for each row, so the rows must be `dt` apart."""
     time = table.columns[TIME]

@@ -30,6 +30,7 @@ class Layout:
     """The first rows of data."""
     unit: str
     """What messages call a row."""
+    notes: tuple[str, ...]
 
     def read(self, rows: Iterable[Row], usual_mark: str | None = ".") -> Table:
         """Convert the data among all of the grid's `rows`."""
@@ -43,7 +44,8 @@ class Layout:
         for number, row in rows:
             if number < start or is_aside(row) or row == self.header:
                 continue
-            if len(row) < least or any(cell != "" for cell in row[most:]) or _is_label(row, key):
+            overflows = len(row) > most and any(cell != "" for cell in row[most:])
+            if overflows or len(row) < least or _is_label(row, key):
                 irregular.append((number, row))
                 continue
             if irregular:
@@ -53,7 +55,7 @@ class Layout:
                 append(row[column])
         notes = self._ending(irregular, key)
         table = to_table(cells, lambda row: f"{self.unit} {numbers[row]}", usual_mark)
-        return replace(table, notes=(*table.notes, *notes))
+        return replace(table, notes=(*self.notes, *table.notes, *notes))
 
     def _least_width(self) -> int:
         """Rows may stop short of a column of remarks, but not of one of numbers."""
@@ -72,7 +74,7 @@ class Layout:
 
     def _ending(self, irregular: Sequence[Row], key: int) -> list[str]:
         """Describe what follows the data: a row that was cut off, then a footer."""
-        notes = []
+        notes: list[str] = []
         for index, (number, row) in enumerate(irregular):
             if _is_label(row, key):
                 shown = quoted(" ".join(map(str, row)).strip())
@@ -92,17 +94,18 @@ def find_layout(head: Sequence[Row], request: Request, unit: str) -> Layout:
     else:
         place, header, below = "--header", list(request.header), rows
     below = [(number, cells) for number, cells in below if not is_aside(cells)]
-    titled = request.header is not None
-    data = (i for i, (_, cells) in enumerate(below) if not _is_caption(cells, len(header), titled))
+    title_width = None if request.header is None else len(header)
+    data = (i for i in range(len(below)) if not _is_caption(below[i : i + 2], title_width))
     sample = below[next(data, len(below)) :][:_SAMPLE_ROWS]
+    headings = _headings(header)
     with located(place):
-        columns = request.locate(headings_of(header), lambda j: _holds_numbers(sample, j))
+        columns = request.locate(headings, lambda j: _holds_numbers(sample, j))
         if not sample:
             raise InputError("no rows of numbers follow this header.")
-    return Layout(header, columns, sample, unit)
+    return Layout(header, columns, sample, unit, tuple(request.notes(headings, columns)))
 
 
-def headings_of(cells: Sequence[Any]) -> list[str]:
+def _headings(cells: Sequence[Any]) -> list[str]:
     first, *rest = (str(cell).strip() for cell in cells)
     return [first[mark.end() :] if (mark := COMMENT.match(first)) else first, *rest]
 
@@ -110,7 +113,7 @@ def headings_of(cells: Sequence[Any]) -> list[str]:
 def names_held(cells: Sequence[Any], request: Request) -> int:
     if not any(isinstance(cell, str) and cell[:1] not in "-.0123456789" for cell in cells):
         return 0
-    return len(request.matches(headings_of(cells)))
+    return len(request.matches(_headings(cells)))
 
 
 def is_aside(cells: Sequence[Any]) -> bool:
@@ -153,12 +156,19 @@ def _is_label(row: Sequence[Any], key: int) -> bool:
     return isinstance(cell, str) and not cell[:1].isdigit() and _is_text(cell)
 
 
-def _is_caption(cells: Sequence[Any], width: int, may_be_title: bool) -> bool:
-    """Say whether a row above the data gives units, of which 1 is one, or is a title."""
+def _is_caption(rows: Sequence[Row], width: int | None) -> bool:
+    """Say whether the first of `rows` gives units or, if it has not this `width`, is a title."""
+    cells, following = rows[0][1], rows[-1][1]
     if not any(map(_is_text, cells)):
         return all(cell in ("", "-", "--") for cell in cells)
-    is_title = may_be_title and len(cells) != width
-    return is_title or all(cell in ("1", 1) for cell in cells if _is_datum(cell))
+    numbers = [cell for cell in cells if _is_datum(cell)]
+    if not numbers or width not in (None, len(cells)):
+        return True
+    # A unit may be 1, but so may data beside a remark.
+    heads_numbers = any(
+        _is_text(a) and _is_datum(b) for a, b in zip(cells, following, strict=False)
+    )
+    return heads_numbers and not _is_datum(cells[0]) and set(numbers) <= {"1", 1}
 
 
 def _holds_numbers(sample: Sequence[Row], column: int) -> bool:

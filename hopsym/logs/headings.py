@@ -49,6 +49,7 @@ class Request:
     """Whether to add the other numeric columns, under their own headings."""
     header: Sequence[str] | None
     """The headings of a source that has none."""
+    case_sensitive: frozenset[str] = frozenset()
 
     def matches(self, headings: Sequence[str]) -> dict[str, list[int]]:
         """Find the columns that fit each name best.
@@ -64,8 +65,10 @@ class Request:
                 if column not in taken:
                     free.setdefault(spelling, []).append(column)
             for name, choices in self.headings.items():
+                if level >= 2:
+                    choices = tuple(folded(c) for c in choices if c not in self.case_sensitive)
                 for choice in choices:
-                    if columns := free.get(choice if level < 2 else _spellings(choice)[2]):
+                    if columns := free.get(choice):
                         found.setdefault(name, columns)
         return found
 
@@ -88,6 +91,15 @@ class Request:
             raise InputError("\n".join(problems))
         located = {name: found[name][0] for name in self.headings if name in found}
         return located | _others(headings, located, is_numeric) if self.every_column else located
+
+    def notes(self, headings: Sequence[str], located: Mapping[str, int]) -> list[str]:
+        """Say which column gives the time, where another might."""
+        others = [heading for j, heading in enumerate(headings) if j not in located.values()]
+        rivals = [h for h in others if _spellings(h)[1] == "t" or _spellings(h)[3] == "time"]
+        if not rivals or self.headings[TIME] != TIME_HEADINGS or TIME not in located:
+            return []
+        chosen = quoted(headings[located[TIME]])
+        return [f"the time is read from the column {chosen}, and not {quoted(rivals[0])}."]
 
     def _shared_by_case(self, found: dict[str, list[int]], headings: Sequence[str]) -> list[str]:
         readers: dict[int, list[str]] = {}

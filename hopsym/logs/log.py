@@ -19,6 +19,8 @@ class Log:
     """What messages call it."""
     notes: tuple[str, ...] = ()
     """What the reader left out or assumed, for the user to see."""
+    mapped: bool = False
+    """Whether it was read for a system, so that `names` are a spec's and no longer headings."""
 
     def __len__(self) -> int:
         return len(self.time)

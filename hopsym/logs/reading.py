@@ -11,7 +11,7 @@ from hopsym.errors import InputError, located, quoted, suggestion
 from hopsym.files import accessing
 from hopsym.logs.arrays import read_arrays, read_mat
 from hopsym.logs.cells import Table
-from hopsym.logs.checks import check_even_steps, check_values
+from hopsym.logs.checks import check_even_steps, check_values, serial_date_notes
 from hopsym.logs.headings import TIME, TIME_HEADINGS, Request
 from hopsym.logs.log import Log
 from hopsym.model.locally_recurrent import LocallyRecurrent
@@ -92,7 +92,7 @@ def _read(
         time = _time(table, system)
         names = [*inputs, *measured] if system else [n for n in table.columns if n != TIME]
         values = np.full((len(time), len(names)), np.nan)
-        notes = list(table.notes)
+        notes = [*table.notes, *serial_date_notes(time)]
         for j, name in enumerate(names):
             if name in table.columns:
                 values[:, j] = table.columns[name]
@@ -100,9 +100,8 @@ def _read(
                 notes.append(f"there is no column for {name}, so it counts as not measured.")
             if name in measured and not measured_optional and np.isnan(values[:, j]).all():
                 raise InputError(f"the column for {name} is empty.")
-    return Log(
-        tuple(names), time, values, label, (*earlier_notes, *(f"{label}: {n}" for n in notes))
-    )
+    all_notes = (*earlier_notes, *(f"{label}: {note}" for note in notes))
+    return Log(tuple(names), time, values, label, all_notes, mapped=system is not None)
 
 
 def _measured_names(system: System) -> list[str]:
@@ -137,15 +136,20 @@ def _request(
         optional=frozenset({*optional} - {*columns} | ({TIME} if has_step and not time else set())),
         every_column=system is None,
         header=header,
+        # Where the spec expects logs without times, T is more likely a temperature.
+        case_sensitive=frozenset(["t"] if system and system.sampling.sample_time else []),
     )
 
 
 def _as_arrays(log: Log, request: Request) -> dict[str, np.ndarray]:
     """Put a log's signals under the headings asked for, since it may have been read before."""
-    arrays = {name: log[name] for name in log.names}
-    for name, (heading, *_) in request.headings.items():
-        if name in log.names and heading not in log.names:
-            arrays[heading] = arrays.pop(name)
+    renamed = {
+        name: heading
+        for name, (heading, *_) in request.headings.items()
+        if name in log.names and (log.mapped or heading not in log.names)
+    }
+    arrays = {name: log[name] for name in log.names if name not in renamed}
+    arrays |= {heading: log[name] for name, heading in renamed.items()}
     return arrays | {request.headings[TIME][0]: log.time}
 
 

@@ -1,6 +1,8 @@
 """Logs in workbooks."""
 
+import re
 import zipfile
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,17 +14,16 @@ from hopsym.logs.cells import Table
 from hopsym.logs.grid import HEAD_ROWS, Row, find_layout, names_held
 from hopsym.logs.headings import Request
 
+_EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+
 
 def read_workbook(path: Path, request: Request) -> Table:
     """Read the sheet that holds the requested names. A formula gives the value saved with it."""
     try:
-        with path.open("rb") as stream:
-            if zipfile.is_zipfile(stream):
-                unpacked = sum(part.file_size for part in zipfile.ZipFile(stream).infolist())
-                limits.check_limit(unpacked, limits.WORKBOOK_BYTES, "bytes of unpacked workbook")
+        _check_size(path)
         with CalamineWorkbook.from_path(path) as workbook:
             sheets = {name: _rows(workbook, name) for name in workbook.sheet_names}
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"this is not a readable workbook: {error}.") from None
 
     scores = {
@@ -42,8 +43,23 @@ def read_workbook(path: Path, request: Request) -> Table:
     return replace(table, notes=(*notes, *table.notes))
 
 
+def _check_size(path: Path) -> None:
+    """calamine allocates a sheet's whole rectangle, however few of its cells are filled."""
+    with path.open("rb") as stream:
+        if not zipfile.is_zipfile(stream):
+            return
+        archive = zipfile.ZipFile(stream)
+        unpacked = sum(part.file_size for part in archive.infolist())
+        limits.check_limit(unpacked, limits.WORKBOOK_BYTES, "bytes of unpacked workbook")
+        for part in archive.infolist():
+            if extent := _EXTENT.search(archive.open(part).read(4096)):
+                width = sum((code - 64) * 26**i for i, code in enumerate(reversed(extent[1])))
+                corner = f"cells, up to {(extent[1] + extent[2]).decode()},"
+                limits.check_limit(width * int(extent[2]), limits.SHEET_CELLS, corner)
+
+
 def _rows(workbook: CalamineWorkbook, name: str) -> list[Row]:
-    sheet = workbook.get_sheet_by_name(name)
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     top = sheet.start[0] if sheet.start else 0
     return [
         (number, [cell.strip() if isinstance(cell, str) else cell for cell in cells])

@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -20,9 +19,10 @@ from hopsym.logs.cells import Table, decimal_mark
 from hopsym.logs.grid import COMMENT, HEAD_ROWS, Layout, Row, find_layout, is_aside
 from hopsym.logs.headings import Request, folded
 
-# A log has few letters to go by, so the candidates are only those that Windows and loggers write.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "latin_1"]
+# A log has too few letters to tell code pages apart. Any other one still gives its ASCII intact.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 _SEPARATORS = ",;\t| "
+_PADDING = " \t\n\0\x1a\u00a0\u200b\ufeff"  # a logger that loses power leaves NULs
 _SNIFFED_BYTES = 16_384
 _SNIFFED_LINES = 20
 _HEADING = re.compile(r"[^\s,;\[(]+(?:\s*(?:\[[^\]]*\]|\([^)]*\)))?")
@@ -31,10 +31,11 @@ Opener = Callable[[], IO[bytes]]
 
 
 def read_text(path: Path, request: Request) -> Table:
-    # A pipe can be read only once.
-    opener = (
-        partial(path.open, "rb") if not path.is_fifo() else partial(io.BytesIO, path.read_bytes())
-    )
+    piped = path.read_bytes() if path.is_fifo() else None  # which can be read only once
+
+    def opener() -> IO[bytes]:
+        return path.open("rb") if piped is None else io.BytesIO(piped)
+
     _check_size(opener)
     file = _TextFile.sniffed(opener, request)
     head = list(islice(file.rows(), HEAD_ROWS))
@@ -60,16 +61,16 @@ class _TextFile:
             start = stream.read(_SNIFFED_BYTES)
             if stream.read(1):
                 start = start.rstrip(bytes(range(128, 256)))  # half a character
-        charset = from_bytes(start, cp_isolation=_ENCODINGS, threshold=1).best()
-        if charset is None or "\0" in str(charset):
+        charset = from_bytes(start, cp_isolation=_ENCODINGS, threshold=np.inf).best()
+        if charset is None or "\0" in str(charset).partition("\n")[0]:
             raise InputError("this is not text. A log is CSV or other text, .xlsx or .mat.")
 
         def lines() -> IO[str]:
-            encoding = "utf_8_sig" if charset.encoding == "utf_8" else charset.encoding
+            encoding = "utf_8_sig" if charset.encoding in ("ascii", "utf_8") else charset.encoding
             return io.TextIOWrapper(opener(), encoding, errors="replace")
 
-        with lines() as stream:
-            sample = _from_header(list(islice(stream, HEAD_ROWS)), request)
+        with lines() as text:
+            sample = _from_header(list(islice(text, HEAD_ROWS)), request)
         dialect = Detector().detect(sample, delimiters=_SEPARATORS)
         if dialect is None:
             raise InputError("its first rows do not show how cells are separated. Save it as CSV.")
@@ -89,7 +90,7 @@ class _TextFile:
                 for cells in reader:
                     if reader.line_num > number and any(map(swallowed_row.search, cells)):
                         raise csv.Error
-                    yield number, [cell.strip() for cell in cells]
+                    yield number, [cell.strip(_PADDING) for cell in cells]
                     number = reader.line_num + 1
             except csv.Error:
                 raise InputError(f"line {number}: a quotation mark is never closed.") from None
@@ -119,7 +120,8 @@ class _TextFile:
             numbers = (n for n, cells in self.rows() if n >= start and not is_aside(cells))
             return f"line {next(islice(numbers, row, None))}"
 
-        return Table({name: data[str(j)] for name, j in layout.columns.items()}, place)
+        columns = {name: data[str(j)] for name, j in layout.columns.items()}
+        return Table(columns, place, layout.notes)
 
 
 def _check_size(opener: Opener) -> None:
@@ -141,7 +143,7 @@ def _from_header(lines: Sequence[str], request: Request) -> str:
     words = {word for name in names for word in re.findall(r"[^\W_]+", name)}
     scores = [len(words.intersection(re.findall(r"[^\W_]+", line.casefold()))) for line in lines]
     start = scores.index(max(scores)) if scores else 0
-    table = (" ".join(filter(None, line.split(" "))).strip(" \n") for line in lines[start:])
+    table = (" ".join(filter(None, re.split("[ \0\n]", line))) for line in lines[start:])
     kept = (line for line in table if line and not COMMENT.match(line))
     return "\n".join(islice(kept, _SNIFFED_LINES))
 
