@@ -2,11 +2,11 @@
 
 An output of order r heads a chain of r states, whose depths are r, r - 1, ..., 1: the number of
 integrations that separate each from the input. Other states have depth 0. The input drives only
-depths 0 and 1, and a state of depth d reads only depths d - 1 and above. With one output this
-leaves a single shortest path, so the order is the same at every state.
+depths 0 and 1, and a state of depth d reads only depths d - 1 and above. So no output
+responds sooner than its depth, and with free weights each responds exactly then.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hopsym.errors import InputError, counted, listing
@@ -28,45 +28,75 @@ def plan_chains(
 ) -> Chains:
     """Lay a chain from the first state of each block in `heads`.
 
+    Each output gets a chain of its own, which gives the decoupling matrix full rank. With more
+    outputs than inputs that rank is out of reach anyway, so chains may run into each other.
+
     Examples
     --------
     >>> plan_chains([range(i, i + 1) for i in range(4)], heads=[0], orders=[3], inputs=1).depths
     (3, 2, 1, 0)
     """
-    depths = [0] * blocks[-1].stop
     if orders is None:
-        return Chains(tuple(depths))
-    links = []
-    for order, owned in zip(orders, _share_blocks(blocks, heads, orders), strict=True):
-        # First states come first, since they are the measured ones.
-        spare = order - len(owned)
-        depth = order
-        for block in owned:
-            length = 1 + min(spare, len(block) - 1)
-            spare -= length - 1
-            for offset, state in enumerate(block):
-                # Left at depth 0, a state inside a deep block could not be read at all.
-                depths[state] = depth - offset if offset < length else depth * (depth > 1)
-            links += [d - 1 for d in range(depth, depth - length, -1) if d > 1]
-            depth -= length
-        # Only with more outputs than inputs may a chain finish along another one.
-        if depth and len(orders) <= inputs:
-            raise InputError(_too_few_states(orders, len(depths)))
-    if not set(range(1, max(orders) + 1)) <= set(depths):
-        raise InputError(_too_few_states(orders, len(depths)))
-    return Chains(tuple(depths), tuple(sorted(links)))
+        return Chains((0,) * blocks[-1].stop)
+    merging = len(orders) > inputs
+    starts = [blocks[head] for head in heads]
+    taken = set(heads)
+    spare = [block for index, block in enumerate(blocks) if index not in taken]
+    choices = [orders, [*_merged_lengths(starts, orders)]] if merging else [orders]
+    for lengths in choices:
+        for offered in (spare, sorted(spare, key=len, reverse=True)):
+            owned = _share_blocks(starts, offered, lengths)
+            if depths := _depths(blocks, owned, orders, lengths):
+                longest = [max(orders)] if merging else orders
+                return Chains(depths, tuple(sorted(d for r in longest for d in range(1, r))))
+    raise InputError(_too_few_states(orders, blocks[-1].stop))
+
+
+def _merged_lengths(starts: Sequence[range], orders: Sequence[int]) -> Iterator[int]:
+    """Shorten each chain so that it ends at an output of lower order, or joins one of its own."""
+    for k, order in enumerate(orders):
+        gap = order - max((other for other in orders if other < order), default=0)
+        yield gap if orders.index(order) == k or gap <= len(starts[k]) else 1
 
 
 def _share_blocks(
-    blocks: Sequence[range], heads: Sequence[int], orders: Sequence[int]
+    starts: Sequence[range], spare: Sequence[range], lengths: Sequence[int]
 ) -> list[list[range]]:
     """Give each spare block to the chain that is furthest from its length."""
-    owned = [[blocks[head]] for head in heads]
-    for index, block in enumerate(blocks):
-        wanting = [k for k, order in enumerate(orders) if len(owned[k]) < order]
-        if wanting and index not in heads:
-            owned[max(wanting, key=lambda k: orders[k] - sum(map(len, owned[k])))].append(block)
+    owned = [[start] for start in starts]
+    missing = [length - len(start) for start, length in zip(starts, lengths, strict=True)]
+    for block in spare:
+        if wanting := [k for k, length in enumerate(lengths) if len(owned[k]) < length]:
+            neediest = max(wanting, key=missing.__getitem__)
+            owned[neediest].append(block)
+            missing[neediest] -= len(block)
     return owned
+
+
+def _depths(
+    blocks: Sequence[range],
+    owned: Sequence[Sequence[range]],
+    orders: Sequence[int],
+    lengths: Sequence[int],
+) -> tuple[int, ...] | None:
+    """Number the states along each chain. Return None if one does not reach the input."""
+    depths = [0] * blocks[-1].stop
+    loose_ends = set()
+    for chain, depth, length in zip(owned, orders, lengths, strict=True):
+        # Every block gives its first state before any gives more, since those are measured.
+        inner = length - len(chain)
+        for block in chain:
+            used = 1 + min(inner, len(block) - 1)
+            inner -= used - 1
+            for offset, state in enumerate(block):
+                # Left at depth 0, a state inside a deep block could not be read at all.
+                depths[state] = depth - offset if offset < used else depth * (depth > 1)
+            depth -= used
+        if inner:
+            return None
+        loose_ends.add(depth)
+    # Another block can be entered only at its first state.
+    return tuple(depths) if loose_ends <= {0, *(depths[block[0]] for block in blocks)} else None
 
 
 def _too_few_states(orders: Sequence[int], states: int) -> str:
@@ -77,5 +107,5 @@ def _too_few_states(orders: Sequence[int], states: int) -> str:
         )
     return (
         f"orders {listing(orders)} need a chain of that many states for each output, "
-        f"and these {states} states cannot be shared out so. Add neurons."
+        f"and these {states} states cannot be shared out so. Add some, or give the matrices."
     )

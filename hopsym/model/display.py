@@ -1,11 +1,17 @@
 """A system as a person would write it down, in plain text and in LaTeX."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
 import sympy as sp
 
 from hopsym.errors import counted
+from hopsym.model.hidden_layer import HiddenLayer
+from hopsym.model.locally_recurrent import LocallyRecurrent
+from hopsym.model.lure import LureNetwork
+from hopsym.model.network import Network
 from hopsym.model.parameters import Parameter
 from hopsym.symbolic.latex import latex_name
 from hopsym.symbolic.printer import LatexPrinter, TextPrinter
@@ -14,9 +20,12 @@ if TYPE_CHECKING:
     from hopsym.model.system import System
 
 DIGITS = 5
-_LARGEST_MATRIX = 16  # rows or columns; beyond that the equations say the same more briefly
+MOST_ROWS = 16  # or columns, of a matrix that is printed
+_MOST_ENTRIES = 200  # in the matrices of a network whose equations are written out one by one
+_WIDTH = 100
 
 Printer = TypeVar("Printer", bound=TextPrinter)
+Rows = list[tuple[str, sp.Expr]]
 
 
 def printer_for(
@@ -44,23 +53,41 @@ def headline(system: "System") -> str:
 def system_text(system: "System") -> str:
     """List the equations, then a network's matrices or a plant's parameters."""
     network = system.network
-    show = printer_for(system, TextPrinter, valued=network is not None)
+    show, definitions, dynamics, signals = _equations(system, TextPrinter, valued=bool(network))
     rate = "{}(k+1)" if system.dt else "{}'"
-    rows = zip(system.states, system.equations.dynamics, strict=True)
     sections = [
         headline(system),
-        aligned([(rate.format(state), show(rhs)) for state, rhs in rows]),
-        aligned([(name, show(signal)) for name, signal in _nontrivial_signals(system)]),
+        aligned([(name, show(value)) for name, value in definitions]),
+        aligned([(rate.format(state), show(rhs)) for state, rhs in dynamics]),
+        aligned([(name, show(signal)) for name, signal in signals]),
     ]
     if network is None:
         sections.append(aligned([(p.name, _describe(p, show)) for p in system.parameters]))
-    else:
-        notes = [f"σ is {'tanh' if network.activation == 'tanh' else 'the logistic function'}"]
-        notes += ["u is scaled as above"] * bool(network.scaling)
-        formula = [text for text, _ in network.formula()]
-        sections.append("\n  ".join([f"In matrices, where {' and '.join(notes)}:", *formula]))
-        sections += [matrix_text(name, matrix, show) for name, matrix in network.matrices]
+        return "\n\n".join(filter(None, sections))
+    sections.append(formula_text(system, network))
+    sections.append(matrices_text(network.matrices, show))
+    if isinstance(network, LocallyRecurrent) and network.nu != 1:
+        sections.append(aligned([("nu", show(network.nu))]))
+    declared = [p for p in system.parameters if _is_bounded(p)]
+    sections.append(aligned([(p.name, _describe(p, show)) for p in declared[:MOST_ROWS]]))
+    if not dynamics:
+        sections.append("It is too large to write out here; --json lists every equation.")
     return "\n\n".join(filter(None, sections))
+
+
+def formula_text(system: "System", network: Network) -> str:
+    """State a network's equations in matrices, and what its letters mean."""
+    notes = [f"σ is {'tanh' if network.activation == 'tanh' else 'the logistic function'}"]
+    if network.scaling and (inputs := _scaled_inputs(system, TextPrinter)):
+        notes.append(f"u stands for {inputs}")
+    formula = [text for text, _ in network.formula()]
+    return "\n  ".join([f"In matrices, where {' and '.join(notes)}:", *formula])
+
+
+def scaled_input_rows(system: "System") -> list[tuple[str, str]]:
+    """Say in LaTeX what the u of a scaled network's matrix form stands for."""
+    inputs = system.network and system.network.scaling and _scaled_inputs(system, LatexPrinter)
+    return [(r"\text{scaled } u", inputs)] if inputs else []
 
 
 def system_latex(system: "System", *, matrices: bool = False) -> str:
@@ -71,12 +98,14 @@ def system_latex(system: "System", *, matrices: bool = False) -> str:
 def latex_rows(system: "System", *, matrices: bool) -> list[tuple[str, str]]:
     """Return the left and right side of each equation."""
     network = system.network
-    show = printer_for(system, LatexPrinter, valued=network is not None or not matrices)
-    rows = [
-        (_rate_latex(state.name, discrete=bool(system.dt)), show(rhs))
-        for state, rhs in zip(system.states, system.equations.dynamics, strict=True)
-    ]
-    rows += [(latex_name(name), show(signal)) for name, signal in _nontrivial_signals(system)]
+    valued = network is not None or not matrices
+    show, definitions, dynamics, signals = _equations(system, LatexPrinter, valued=valued)
+    rows = [(latex_name(name), show(value)) for name, value in definitions]
+    rows += [(_rate_latex(state, discrete=bool(system.dt)), show(rhs)) for state, rhs in dynamics]
+    if network and not dynamics:
+        sides = (formula.partition(" = ") for _, formula in network.formula())
+        rows += [*((left, right) for left, _, right in sides), *scaled_input_rows(system)]
+    rows += [(latex_name(name), show(signal)) for name, signal in signals]
     if matrices and network:
         rows += [(latex_name(name), matrix_latex(m, show)) for name, m in network.matrices]
     elif matrices:
@@ -87,7 +116,7 @@ def latex_rows(system: "System", *, matrices: bool) -> list[tuple[str, str]]:
 def aligned(rows: Sequence[tuple[str, str]]) -> str:
     """Write equations one below the other, with their equals signs in line."""
     width = max((len(left) for left, _ in rows), default=0)
-    return "\n".join(f"  {left:>{width}} = {right}" for left, right in rows)
+    return "\n".join(_wrapped(f"  {left:>{width}} = ", right) for left, right in rows)
 
 
 def aligned_latex(rows: Sequence[tuple[str, str]]) -> str:
@@ -95,19 +124,33 @@ def aligned_latex(rows: Sequence[tuple[str, str]]) -> str:
     return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
 
 
+def matrices_text(matrices: Iterable[tuple[str, sp.ImmutableMatrix]], show: TextPrinter) -> str:
+    """List named matrices, with a blank line around each that takes several lines."""
+    blocks = [matrix_text(name, matrix, show) for name, matrix in matrices]
+    gaps = ("\n\n" if "\n" in above + below else "\n" for above, below in pairwise(blocks))
+    return "".join(map(str.__add__, blocks, [*gaps, ""]))
+
+
 def matrix_text(name: str, matrix: sp.ImmutableMatrix, show: TextPrinter) -> str:
-    if not 0 < min(matrix.shape) <= max(matrix.shape) <= _LARGEST_MATRIX:
+    if not 0 < min(matrix.shape) <= max(matrix.shape) <= MOST_ROWS:
         return f"  {name} is {_outline(matrix)}"
     if _is_diagonal(matrix):
-        return f"  {name} = diag({', '.join(map(show, matrix.diagonal()))})"
+        return aligned([(name, f"diag({', '.join(map(show, matrix.diagonal()))})")])
+    if matrix.cols == 1 < matrix.rows:
+        return aligned([(name, f"column({', '.join(map(show, matrix))})")])
     cells = [[show(entry) for entry in row] for row in matrix.tolist()]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    if sum(widths) + 2 * len(widths) > _WIDTH * 3 // 2:  # the terminal would fold each row
+        entries = sorted(matrix.todok())
+        if len(entries) > _MOST_ENTRIES:
+            return f"  {name} is {_outline(matrix)}"
+        return aligned([(f"{name}[{i + 1}, {j + 1}]", cells[i][j]) for i, j in entries])
     lines = [f"[ {'  '.join(map(str.rjust, row, widths))} ]" for row in cells]
     return f"  {name} = " + ("\n" + " " * (len(name) + 5)).join(lines)
 
 
 def matrix_latex(matrix: sp.ImmutableMatrix, show: LatexPrinter) -> str:
-    if not 0 < min(matrix.shape) <= max(matrix.shape) <= _LARGEST_MATRIX:
+    if not 0 < min(matrix.shape) <= max(matrix.shape) <= MOST_ROWS:
         return rf"\text{{{_outline(matrix)}}}"
     if _is_diagonal(matrix):
         return r"\operatorname{diag}" + show.group(", ".join(map(show, matrix.diagonal())))
@@ -124,10 +167,77 @@ def _is_diagonal(matrix: sp.ImmutableMatrix) -> bool:
     return matrix.rows == matrix.cols > 1 and all(i == j for i, j in matrix.todok())
 
 
-def _nontrivial_signals(system: "System") -> list[tuple[str, sp.Expr]]:
-    """Leave out angle = angle."""
-    signals = system.signals.items()
-    return [(name, value) for name, value in signals if getattr(value, "name", None) != name]
+def _equations(
+    system: "System", style: type[Printer], *, valued: bool
+) -> tuple[Printer, Rows, Rows, Rows]:
+    """Return a printer, then the inner signals, the dynamics and the outputs that are to be shown.
+
+    A large network shows its matrix form in place of the first two.
+    """
+    network = system.network
+    definitions: list[tuple[sp.Symbol, sp.Expr]] = []
+    is_large = network and sum(len(m.todok()) for _, m in network.matrices) > _MOST_ENTRIES
+    if isinstance(network, HiddenLayer | LocallyRecurrent):
+        inputs = [network.dimensionless(u.name, u) for u in network.inputs]
+        definitions, dynamics, readings = network.named_equations(inputs)
+        signals = _in_log_units(network, readings)
+        # Multiplied out, since a scale times a weight would print as 2.5*2.0167.
+        signals = dict(zip(signals, system.valued(signals.values()), strict=True))
+    elif isinstance(network, LureNetwork) and is_large:
+        signals = _in_log_units(network, [network.states[i] for i in network.measured_states])
+    else:
+        dynamics, signals = list(system.equations.dynamics), system.signals
+
+    variables = [*system.states, *(name for name, _ in definitions)]
+    if isinstance(network, LocallyRecurrent):  # a filter's input leads its terms
+        variables = [*(name for name, _ in definitions), *system.states]
+    values = system.values if valued else {}
+    show = style(variables, system.inputs, values, DIGITS, hides_pi="pi" in system.names)
+    # Leave out angle = angle.
+    shown = [(name, s) for name, s in signals.items() if getattr(s, "name", None) != name]
+    if is_large:
+        return show, [], [], shown
+    rates = [(state.name, rhs) for state, rhs in zip(system.states, dynamics, strict=True)]
+    return show, [(name.name, value) for name, value in definitions], rates, shown
+
+
+def _in_log_units(network: Network, readings: Sequence[sp.Expr]) -> dict[str, sp.Expr]:
+    measured = list(map(network.in_log_units, network.measured_names, readings))
+    outputs = (measured[position] for position in network.output_positions)
+    names = (*network.output_names, *network.measured_names)
+    return dict(zip(names, (*outputs, *measured), strict=True))
+
+
+def _scaled_inputs(system: "System", style: type[TextPrinter]) -> str:
+    assert system.network is not None
+    show = printer_for(system, style)
+    inputs = ", ".join(show(system.network.dimensionless(u.name, u)) for u in system.inputs)
+    return show.group(inputs) if system.inputs[1:] else inputs
+
+
+def _wrapped(start: str, sum_: str) -> str:
+    """Break a long sum between its terms, and a long list between its items."""
+    first, *pieces = re.split(r"(?<=,) | (?=[-+] )", sum_)
+    terms = [first]
+    for piece in pieces:
+        # A bracket stays whole if it is short.
+        if terms[-1].count("(") > terms[-1].count(")") and len(terms[-1]) < _WIDTH // 3:
+            terms[-1] += f" {piece}"
+        else:
+            terms.append(piece)
+    lines = [start + terms[0]]
+    for term in terms[1:]:
+        if len(lines[-1]) + 1 + len(term) > _WIDTH:
+            lines.append(" " * len(start) + term)
+        else:
+            lines[-1] += f" {term}"
+    return "\n".join(lines)
+
+
+def _is_bounded(parameter: Parameter) -> bool:
+    """Say whether a weight has a start or bounds that its matrix does not show."""
+    limits = (parameter.start, parameter.min, parameter.max)
+    return parameter.value is None and any(limit is not None for limit in limits)
 
 
 def _rate_latex(state: str, *, discrete: bool) -> str:

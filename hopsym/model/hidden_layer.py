@@ -1,12 +1,17 @@
 """The Hopfield network with a hidden layer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, cycle, islice
 from typing import ClassVar
 
+import sympy as sp
+
 from hopsym.errors import InputError, counted
 from hopsym.model.lure import LureForm, LureNetwork
+from hopsym.model.network import products
+from hopsym.model.neurons import NamedEquations, inner_symbols
 from hopsym.model.slots import Slot
 
 
@@ -22,6 +27,10 @@ class HiddenLayer(LureNetwork):
 
     def state_names(self) -> list[str]:
         return [f"x{i + 1}" for i in range(self.state_count)]
+
+    @cached_property
+    def neuron_outputs(self) -> list[sp.Symbol]:
+        return inner_symbols(self, (f"h{k + 1}" for k in range(self.hidden)))
 
     def slots(self) -> list[Slot]:
         n, m = self.state_count, self.hidden
@@ -65,3 +74,10 @@ class HiddenLayer(LureNetwork):
     def lure(self) -> LureForm:
         A, C, D, E, F = map(self.matrix, "ACDEF")
         return LureForm(-A, C, D, E, F)
+
+    def named_equations(self, inputs: Sequence[sp.Expr]) -> NamedEquations:
+        form, x, h = self.lure, self.states, self.neuron_outputs
+        neurons = map(self.activate, products((form.to_neurons, x), (form.bias, [sp.S.One])))
+        dynamics = products((form.linear, x), (form.from_neurons, h), (form.from_inputs, inputs))
+        readings = [x[i] for i in self.measured_states]
+        return NamedEquations(list(zip(h, neurons, strict=True)), dynamics, readings)

@@ -6,18 +6,32 @@ from typing import ClassVar
 
 import sympy as sp
 
+from hopsym.model.chains import Chains, plan_chains
 from hopsym.model.lure import LureForm, LureNetwork, identity
 from hopsym.model.slots import Slot
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hopfield(LureNetwork):
-    """x' = -B x + W σ(x) + Γ u, whose leading neurons are measured."""
+    """x' = -B x + W σ(x) + Γ u, whose leading neurons are measured by default."""
 
     kind: ClassVar[str] = "hopfield"
     title: ClassVar[str] = "Hopfield network"
 
     neurons: int
+    measured_neurons: tuple[int, ...] | None = None
+    """The neuron behind each measured signal, counted from 1, if they are not the leading ones."""
+
+    @property
+    def measured_states(self) -> list[int]:
+        if self.measured_neurons is None:
+            return super().measured_states
+        return [neuron - 1 for neuron in self.measured_neurons]
+
+    @cached_property
+    def chains(self) -> Chains:
+        heads = [self.measured_states[position] for position in self.output_positions]
+        return plan_chains(self.blocks, heads, self.relative_order, len(self.inputs))
 
     def state_names(self) -> list[str]:
         return [f"x{i + 1}" for i in range(self.neurons)]

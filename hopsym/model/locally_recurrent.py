@@ -1,12 +1,15 @@
 """The locally recurrent network: layers of neurons that each contain an IIR filter."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from typing import ClassVar
 
 import sympy as sp
 
 from hopsym.model.network import Network, products
+from hopsym.model.neurons import NamedEquations, inner_symbols
 from hopsym.model.slots import Slot
 
 
@@ -42,6 +45,17 @@ class LocallyRecurrent(Network):
             for delay in range(self.filter_order)
         ]
 
+    @cached_property
+    def neuron_outputs(self) -> list[list[sp.Symbol]]:
+        """A name for each neuron's output, layer by layer."""
+        return self._name_neurons("h")
+
+    def _name_neurons(self, letter: str) -> list[list[sp.Symbol]]:
+        sizes = enumerate(self.layers, start=1)
+        names = (f"{letter}{layer}_{i + 1}" for layer, size in sizes for i in range(size))
+        symbols = iter(inner_symbols(self, names))
+        return [list(islice(symbols, size)) for size in self.layers]
+
     def slots(self) -> list[Slot]:
         slots, r = [], self.filter_order
         sources = (len(self.inputs), *self.layers)
@@ -53,26 +67,48 @@ class LocallyRecurrent(Network):
     def formula(self) -> list[tuple[str, str]]:
         return [
             (
-                "x_1(k+1) = w v - a x,  x_j(k+1) = nu x_(j-1)  in each neuron, fed by v",
-                r"x_1^+ = w v - a x, \quad x_j^+ = \nu x_{j-1}",
+                "s = w v, in each neuron, with v the inputs or the h of the layer before",
+                r"s = w v, \quad v = u \text{ or the } h \text{ of the layer before}",
             ),
             (
-                "h = σ(slope (b x + d w v - bias)),  y = C h  from the last layer",
-                r"h = \sigma(\mathrm{slope}\,(b x + d\,w v - \mathrm{bias})), \quad y = C h",
+                "x_1(k+1) = s - a x, and x_j(k+1) = nu x_(j-1) for j > 1",
+                r"x_1(k+1) = s - a x, \quad x_j(k+1) = \nu x_{j-1}",
             ),
+            (
+                "h = σ(slope (b x + d s - bias))",
+                r"h = \sigma(\mathrm{slope}\,(b x + d\,s - \mathrm{bias}))",
+            ),
+            ("y = C h, from the last layer", r"y = C h \text{ from the last layer}"),
         ]
 
+    def named_equations(self, inputs: Sequence[sp.Expr]) -> NamedEquations:
+        names = {"s": self._name_neurons("s"), "h": self.neuron_outputs}
+        definitions: list[tuple[sp.Symbol, sp.Expr]] = []
+
+        def define(letter: str, layer: int, values: list[sp.Expr]) -> list[sp.Expr]:
+            definitions.extend(zip(names[letter][layer - 1], values, strict=True))
+            return names[letter][layer - 1]
+
+        return NamedEquations(definitions, *self._propagate(inputs, define))
+
     def _evaluate(self, inputs: Sequence[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
+        return self._propagate(inputs, lambda _letter, _layer, values: values)
+
+    def _propagate(
+        self, inputs: Sequence[sp.Expr], pass_on: Callable[[str, int, list[sp.Expr]], list[sp.Expr]]
+    ) -> tuple[list[sp.Expr], list[sp.Expr]]:
+        """Go through the layers. `pass_on` may put names in place of a layer's s or h."""
         dynamics: list[sp.Expr] = []
         signals = list(inputs)
         for layer in range(1, len(self.layers) + 1):
             w, a, b, d, slope, bias = (
                 self.matrix(f"{name}{layer}") for name in ("w", "a", "b", "d", "slope", "bias")
             )
-            drives, signals = products((w, signals)), []
-            for i, drive in enumerate(drives):
+            outputs = []
+            for i, drive in enumerate(pass_on("s", layer, products((w, signals)))):
                 x = self.states[len(dynamics) : len(dynamics) + self.filter_order]
                 dynamics += [drive - a.row(i).dot(x), *(self.nu * earlier for earlier in x[:-1])]
                 filtered = b.row(i).dot(x) + d[i] * drive
-                signals.append(self.activate(slope[i] * (filtered - bias[i])))
+                outputs.append(self.activate(slope[i] * (filtered - bias[i])))
+            signals = pass_on("h", layer, outputs)
         return dynamics, products((self.matrix("C"), signals))
