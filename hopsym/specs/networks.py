@@ -5,7 +5,7 @@ from typing import Any
 import sympy as sp
 
 from hopsym import limits
-from hopsym.errors import Problems, counted, quoted, suggestion
+from hopsym.errors import InputError, Problems, counted, quoted, suggestion
 from hopsym.model.hidden_layer import HiddenLayer
 from hopsym.model.hopfield import Hopfield
 from hopsym.model.interconnected import Interconnected
@@ -15,6 +15,7 @@ from hopsym.model.system import System
 from hopsym.specs import schema
 from hopsym.specs.declarations import declare, positive, read_parameters
 from hopsym.specs.matrices import read_matrices, shared_names
+from hopsym.structure.design import check_design
 from hopsym.symbolic.names import symbol
 
 
@@ -42,7 +43,25 @@ def read_network(spec: schema.NetworkSpec, problems: Problems) -> System:
         reserved=frozenset([*inputs, *shared]),
     )
     network, parameters = read_matrices(architecture, spec.matrices, declared, problems)
-    return System(network, parameters)
+    system = System(network, parameters)
+    # The built pattern has its orders by construction, until numbers are put into it.
+    is_explicit = spec.matrices or spec.values or spec.parameters
+    has_orders = isinstance(spec, schema.LureSpec) and spec.relative_order
+    if has_orders and is_explicit and not problems.messages:
+        _check_orders(system, spec, problems)
+    return system
+
+
+def _check_orders(system: System, spec: schema.NetworkSpec, problems: Problems) -> None:
+    try:
+        valued = system.with_values(spec.values)
+    except InputError:  # reported, with its place, when the values are read
+        return
+    try:
+        check_design(valued)
+    except InputError as error:
+        for fault in str(error).splitlines():
+            problems.add("relative_order", fault)
 
 
 def _architecture(spec: schema.NetworkSpec, problems: Problems, **common: Any) -> Network:
@@ -55,7 +74,9 @@ def _architecture(spec: schema.NetworkSpec, problems: Problems, **common: Any) -
     network: Network
     match spec:
         case schema.HopfieldSpec():
-            network, key, states = Hopfield(neurons=spec.neurons, **common), "neurons", spec.neurons
+            chosen = _measured_neurons(spec, signals, problems)
+            network = Hopfield(neurons=spec.neurons, measured_neurons=chosen, **common)
+            key, states = "neurons", spec.neurons
         case schema.HiddenLayerSpec():
             network = HiddenLayer(state_count=spec.states, hidden=spec.hidden, **common)
             key, states = "states", spec.states
@@ -94,3 +115,15 @@ def _orders(spec: schema.LureSpec, problems: Problems) -> tuple[int, ...] | None
         found = counted(len(orders), "order")
         problems.add("relative_order", f"found {found} for {counted(outputs, 'output')}.")
     return tuple(orders if orders[1:] else orders * outputs)
+
+
+def _measured_neurons(
+    spec: schema.HopfieldSpec, signals: int, problems: Problems
+) -> tuple[int, ...] | None:
+    chosen = spec.measured_neurons
+    if chosen is None:
+        return None
+    if not len(chosen) == len(set(chosen)) == signals or max(chosen) > spec.neurons:
+        wanted = f"{counted(signals, 'different neuron')} from 1 to {spec.neurons}"
+        problems.add("measured_neurons", f"expected {wanted}, but found {quoted(chosen)}.")
+    return tuple(chosen)
