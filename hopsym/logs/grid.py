@@ -4,6 +4,7 @@ import re
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 from hopsym import limits
@@ -129,8 +130,13 @@ def _header_index(rows: Sequence[Row], request: Request) -> int:
     scores = [names_held(cells, request) for _, cells in rows]
     if best := max(scores):
         candidates = [index for index, score in enumerate(scores) if score == best]
-        # "time, 14:30" among the titles holds a name too.
-        return next((i for i in candidates if not any(map(_is_datum, rows[i][1]))), candidates[0])
+        # Titles may hold names too, as "time, 14:30" does. The header is the last above the data.
+        first = next((i for i in candidates if not any(map(_is_datum, rows[i][1]))), candidates[0])
+        above_data = takewhile(
+            lambda i: not any(map(_is_datum, rows[i][1])), range(first, len(rows))
+        )
+        rivals = [i for i in above_data if scores[i] == best]
+        return max(rivals, key=lambda i: (not is_aside(rows[i][1]), i), default=first)
     width = len(rows[len(rows) * 3 // 4][1])
     for index, (_, cells) in enumerate(rows):
         if len(cells) == width and cells[-1] != "" and not any(map(_is_datum, cells)):

@@ -25,7 +25,10 @@ _SEPARATORS = ",;\t| "
 _PADDING = " \t\n\0\x1a\u00a0\u200b\ufeff"  # a logger that loses power leaves NULs
 _SNIFFED_BYTES = 16_384
 _SNIFFED_LINES = 20
-_HEADING = re.compile(r"[^\s,;\[(]+(?:\s*(?:\[[^\]]*\]|\([^)]*\)))?")
+_UNIT = r"\[[^\[\]]*\]|\([^()]*\)"
+_HEADING = re.compile(rf"[^\s,;\[(]+(?:\s*(?:{_UNIT}))?")
+_BRACKETED = re.compile(rf" ?(?:{_UNIT})")
+_GAP = re.compile(r"[ \0\n]+")
 
 Opener = Callable[[], IO[bytes]]
 
@@ -138,12 +141,12 @@ def _check_size(opener: Opener) -> None:
 
 
 def _from_header(lines: Sequence[str], request: Request) -> str:
-    """Return the first rows, without the titles above the line that holds most of the names."""
+    """Return the rows from the one that holds most of the names, without units or padding."""
     names = {folded(choice) for choices in request.headings.values() for choice in choices}
     words = {word for name in names for word in re.findall(r"[^\W_]+", name)}
     scores = [len(words.intersection(re.findall(r"[^\W_]+", line.casefold()))) for line in lines]
     start = scores.index(max(scores)) if scores else 0
-    table = (" ".join(filter(None, re.split("[ \0\n]", line))) for line in lines[start:])
+    table = (_GAP.sub(" ", _BRACKETED.sub("", line)).strip(" ") for line in lines[start:])
     kept = (line for line in table if line and not COMMENT.match(line))
     return "\n".join(islice(kept, _SNIFFED_LINES))
 
