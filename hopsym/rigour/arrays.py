@@ -45,3 +45,15 @@ class SparseBalls:
         """Whether it is square, with entries all along its diagonal and nowhere else."""
         rows, columns = self.shape
         return rows == columns == len(self.entries) and all(i == j for i, j in self.entries)
+
+
+def power_of_two(sizes: ArrayLike) -> np.ndarray:
+    """Round to factors by which floats scale exactly."""
+    return np.exp2(np.round(np.log2(sizes)))
+
+
+def balancing(matrix: np.ndarray) -> np.ndarray:
+    """Return powers of two s for which `matrix * s / s[:, None]` has like rows and columns."""
+    from scipy.linalg.lapack import dgebal
+
+    return dgebal(matrix, scale=1, permute=0)[3]

@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 from flint import arb, arb_mat
 
-from hopsym.rigour.arrays import as_balls, midpoints
+from hopsym.rigour.arrays import as_balls, balancing, midpoints
 from hopsym.rigour.definite import is_positive_definite
 from hopsym.rigour.verdicts import Verdict
 
@@ -89,10 +89,13 @@ def _damping(rates: np.ndarray, discrete: bool) -> float:
 def _solve_lyapunov(matrix: np.ndarray, discrete: bool) -> np.ndarray | None:
     from scipy import linalg
 
+    if not np.isfinite(matrix).all():
+        return None
     solve = linalg.solve_discrete_lyapunov if discrete else linalg.solve_continuous_lyapunov
     with warnings.catch_warnings(action="ignore"):  # a poor solution merely fails its check
         try:
-            balanced, (scales, _) = linalg.matrix_balance(matrix, permute=False, separate=True)
+            scales = balancing(matrix)
+            balanced = matrix * scales / scales[:, None]
             P = solve(balanced.T, np.eye(len(matrix)) * (1 if discrete else -1))
         except ValueError:
             return None

@@ -9,7 +9,8 @@ from flint import arb, arb_mat
 
 from hopsym.model.lure import LureNetwork
 from hopsym.model.system import System
-from hopsym.rigour.arrays import SparseBalls, midpoints
+from hopsym.numeric.functions import ArrayFunction, lambdify, lambdify_jacobian
+from hopsym.rigour.arrays import SparseBalls
 from hopsym.rigour.balls import enclose
 from hopsym.rigour.equilibria import Field
 from hopsym.rigour.lure import Lure
@@ -44,7 +45,10 @@ class Expressions(Field):
     def __init__(self, system: System) -> None:
         self.system = system
         self.discrete = bool(system.dt)
-        self.residuals = residuals(system)
+
+    @cached_property
+    def residuals(self) -> list[sp.Expr]:
+        return residuals(self.system)
 
     @cached_property
     def derivatives(self) -> dict[tuple[int, int], sp.Expr]:
@@ -57,17 +61,23 @@ class Expressions(Field):
         signs = (node for node in nodes(self.residuals) if operation(node) == "sign" and node.args)
         return [node.args[0] for node in signs if states.intersection(symbols_in(node.args))]
 
+    @cached_property
+    def _functions(self) -> tuple[ArrayFunction, ArrayFunction]:
+        variables, rows = (self.system.states, self.system.inputs), tuple(self.residuals)
+        return lambdify(variables, rows), lambdify_jacobian(variables, rows, self.system.states)
+
     def rates(self, x: np.ndarray, u: np.ndarray) -> np.ndarray:
-        points = zip(x.tolist(), u.tolist(), strict=True)
-        return np.array([self.enclose_rates(*point) for point in points], float)
+        return self._functions[0](x, u)
 
     def slopes(self, x: np.ndarray, u: np.ndarray) -> np.ndarray:
-        points = zip(x.tolist(), u.tolist(), strict=True)
-        return np.array([midpoints(self.enclose_slopes(*point)) for point in points])
+        return self._functions[1](x, u)
 
     def scatter(self, u: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        sizes = 10 ** random.uniform(-1.5, 1.5, (len(u), 1))
-        return random.normal(size=(len(u), len(self.residuals))) * sizes
+        """Spread starts about the spec's point, over several orders of magnitude."""
+        given = dict(self.system.point)
+        centre = np.array([given.get(x, 0) for x in self.system.states], float)
+        sizes = np.where(centre, np.abs(centre), 1) * 10 ** random.uniform(-1.5, 1.2, (len(u), 1))
+        return centre + sizes * random.normal(size=sizes.shape)
 
     def enclose_rates(self, x: Sequence[arb], u: Sequence[arb]) -> list[arb]:
         return enclose(self.residuals, self._point(x, u))
