@@ -14,6 +14,7 @@ from scipy.linalg.lapack import dpotrf, dpotrs
 from hopsym.numeric.objective import Model, Objective
 
 _LADDER = 4.0 ** np.arange(-1, 3)
+_LENGTHS = np.array([1, 0.5, 0.2, 0.05])
 _DAMPINGS = (1e-12, 1e9)
 _WINDOW = 5  # iterations over which progress is measured
 
@@ -33,16 +34,18 @@ def descend(
     iterations: int,
     *,
     tolerance: float = 1e-3,
-    good_enough: float = 0.0,
+    done: Callable[[np.ndarray, float], bool] = lambda *_: False,
     damping: float = 1e-1,
     watch: Callable[[np.ndarray, float], None] | None = None,
 ) -> Descent:
-    """Minimise until five iterations gain less than `tolerance`, or the loss is `good_enough`."""
+    """Minimise until five iterations gain less than `tolerance`, or `done(candidate, loss)`."""
     ranges = objective.ranges
     candidate = np.clip(start, ranges.lower, ranges.upper)
     with np.errstate(all="ignore"):
         history = [objective.problem.loss(candidate)]
-        values = [float(objective.values(candidate[:, None], np.array(history))[0])]
+        values = [
+            float(objective.values(np.array(history), objective.costs(candidate[:, None]))[0])
+        ]
         for _ in range(iterations if values[0] < np.inf else 0):
             step = _improve(objective, candidate, values[-1], damping)
             if step is None:
@@ -53,7 +56,7 @@ def descend(
             if watch:
                 watch(candidate, loss)
             stalled = len(values) > _WINDOW and values[-1 - _WINDOW] - value < tolerance
-            if stalled or loss <= good_enough:
+            if stalled or done(candidate, loss):
                 break
     return Descent(candidate, values[-1], history[-1], damping, tuple(history))
 
@@ -62,35 +65,46 @@ def _improve(
     objective: Objective, candidate: np.ndarray, value: float, damping: float
 ) -> tuple[np.ndarray, float, float, float] | None:
     """Return a better candidate with its value, loss and damping, if there is one nearby."""
-    problem, ranges = objective.problem, objective.ranges
-    model = objective.model(candidate)
+    problem, model = objective.problem, objective.model(candidate)
     if not np.isfinite(model.hessian.sum() + model.gradient.sum()):
         return None
     scale = _scale(objective, model, candidate)
     scaled = model.hessian * scale * scale[:, None]
 
-    def within_bounds(steps: np.ndarray) -> np.ndarray:
-        return np.clip(candidate[:, None] + steps, ranges.lower[:, None], ranges.upper[:, None])
-
     while damping < _DAMPINGS[1]:
         dampings = damping * _LADDER
         solve = _solver(scaled, scale, dampings)
-        trials = within_bounds(solve(np.repeat(model.gradient[:, None], len(dampings), axis=1)))
+        steps = solve(np.repeat(model.gradient[:, None], len(dampings), axis=1))
+        trials, costs = _feasible(objective, candidate, steps)
         if model.blocks is None:
             losses = problem.losses(trials)
         else:
             residuals, steps = problem.residuals(trials), trials - candidate[:, None]
-            bent = within_bounds(steps + solve(_missed_gradient(model, steps, residuals)))
+            steps += solve(_missed_gradient(model, steps, residuals))
+            bent, bent_costs = _feasible(objective, candidate, steps)
             squares = np.einsum("ij,ij->j", residuals, residuals)
             losses = np.concatenate([squares / problem.count, problem.losses(bent)])
-            trials = np.hstack([trials, bent])
-        values = objective.values(trials, losses)
+            trials, costs = np.hstack([trials, bent]), np.concatenate([costs, bent_costs])
+        values = objective.values(losses, costs)
         best = int(values.argmin())
         if values[best] < value:
             damping = max(dampings[best % len(dampings)] / 2, _DAMPINGS[0])
             return trials[:, best], float(values[best]), float(losses[best]), damping
         damping *= _LADDER[-1] * 16
     return None
+
+
+def _feasible(
+    objective: Objective, candidate: np.ndarray, steps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Clip each step to the bounds and shorten it to the barrier. Return where it ends, and costs."""
+    ranges, lengths = objective.ranges, _LENGTHS if objective.barrier else _LENGTHS[:1]
+    trials = (candidate[:, None, None] + steps[..., None] * lengths).reshape(len(steps), -1)
+    trials = np.clip(trials, ranges.lower[:, None], ranges.upper[:, None])
+    costs = objective.costs(trials)
+    inside = np.isfinite(costs).reshape(-1, len(lengths))
+    chosen = np.arange(len(inside)) * len(lengths) + inside.argmax(axis=1)
+    return trials[:, chosen], costs[chosen]
 
 
 def _scale(objective: Objective, model: Model, candidate: np.ndarray) -> np.ndarray:

@@ -55,13 +55,13 @@ class Objective:
     def ridge(self) -> np.ndarray:
         return self.penalty * self.ranges.stiffness / self.ranges.size**2
 
-    def values(self, candidates: np.ndarray, losses: np.ndarray) -> np.ndarray:
-        values = (
-            np.log(losses + EXACT) + self.ridge @ (candidates - self.ranges.centre[:, None]) ** 2
-        )
-        if self.barrier:
-            values += self.barrier.values(candidates)
-        return np.fmin(values, np.inf)
+    def costs(self, candidates: np.ndarray) -> np.ndarray:
+        """Return the penalty and the barrier, which need no simulation."""
+        costs = self.ridge @ (candidates - self.ranges.centre[:, None]) ** 2
+        return costs + self.barrier.values(candidates) if self.barrier else costs
+
+    def values(self, losses: np.ndarray, costs: np.ndarray) -> np.ndarray:
+        return np.fmin(np.log(losses + EXACT) + costs, np.inf)
 
     def model(self, candidate: np.ndarray) -> Model:
         problem, size = self.problem, len(candidate)

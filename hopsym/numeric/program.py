@@ -8,7 +8,7 @@ import sympy as sp
 from hopsym.errors import InputError
 from hopsym.model.system import System
 from hopsym.numeric.domains import guarded
-from hopsym.symbolic.calculus import gradient
+from hopsym.numeric.readout import measured_states
 from hopsym.symbolic.functions import sign
 from hopsym.symbolic.names import symbol
 
@@ -67,19 +67,6 @@ def program_for(
         residuals=tuple(weight * error for weight, error in zip(weights, errors, strict=True)),
         reset=tuple(reset),
     )
-
-
-def measured_states(system: System) -> list[tuple[int, sp.Expr] | None]:
-    """For each measured signal that is offset + slope * state, give the state's index and slope."""
-    found: list[tuple[int, sp.Expr] | None] = []
-    variables = {*system.states, *system.inputs}
-    for reading in system.measured.values():
-        match list(gradient(reading, variables).items()):
-            case [(state, slope)] if state in system.states and not slope.free_symbols & variables:
-                found.append((system.states.index(state), slope))
-            case _:
-                found.append(None)
-    return found
 
 
 def _required_states(system: System) -> list[tuple[int, sp.Expr]]:

@@ -1,0 +1,34 @@
+"""A system and its logs, put together for the evaluators."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hopsym.logs.log import Log
+from hopsym.model.records import Hold
+from hopsym.model.system import System
+from hopsym.numeric.drive import Drive, drive_for
+from hopsym.numeric.evaluator import Evaluator, EvaluatorName
+from hopsym.numeric.kernel.runner import Kernel
+from hopsym.numeric.program import Program
+from hopsym.numeric.reference import Reference
+
+EVALUATORS = {"kernel": Kernel, "numpy": Reference}
+
+
+def evaluator_for(program: Program, name: EvaluatorName = "kernel") -> Evaluator:
+    return EVALUATORS[name](program)
+
+
+def constants_of(system: System, program: Program) -> np.ndarray:
+    """Return the values of the parameters that do not vary."""
+    values = system.values
+    return np.array([float(values[name]) for name in program.parameters[program.varying :]])
+
+
+def log_drive(
+    system: System, log: Log, sizes: np.ndarray, holds: Sequence[Hold] | None = None
+) -> Drive:
+    inputs = log.select([u.name for u in system.inputs])
+    holds = holds or [system.sampling.hold] * len(system.inputs)
+    return drive_for(log.time, inputs, holds, log.select(list(system.measured)), sizes)

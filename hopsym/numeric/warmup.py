@@ -1,0 +1,48 @@
+"""The state at the start of a log, from its first measurements."""
+
+import numpy as np
+
+from hopsym.model.system import System
+from hopsym.numeric.marquardt import descend
+from hopsym.numeric.objective import Objective
+from hopsym.numeric.problem import Problem, Ranges
+from hopsym.numeric.readout import Readout
+
+_TRIED, _REFINED = 64, 3
+# A warm-up says little about some states. Those stay near their mean in training.
+_PENALTY = 0.05
+
+
+def usual_states(system: System) -> Ranges:
+    """Return where the states lay in training or, before that, the spec's point."""
+    point = dict(system.point)
+    centre = np.array([float(point.get(state, 0)) for state in system.states])
+    ranges = Ranges.unbounded(centre, np.where(centre, abs(centre), 1), stiffness=1e-6)
+    spans = {span.name: span for span in system.training.states} if system.training else {}
+    for k, span in enumerate(spans.get(state.name) for state in system.states):
+        if span and span.max > span.min:
+            ranges.centre[k], ranges.size[k] = span.mean, (span.max - span.min) / 2
+            ranges.stiffness[k] = 1
+    return ranges
+
+
+def estimate_state(system: System, warmup: Problem) -> np.ndarray:
+    """Fit the initial state of a problem whose only segment is the warm-up."""
+    states = warmup.states
+    if not warmup.count:
+        return states.centre
+    readout = Readout(system, warmup.evaluator.program.parameters)
+    # A fixed seed, since a simulation must be repeatable.
+    scatter = np.random.default_rng(0).uniform(-1, 1, (_TRIED, len(states.centre)))
+    scatter[0] = 0
+    drive = warmup.segments[0].drive
+    starts = np.column_stack(
+        [readout.guess(warmup.constants, drive, states.centre + states.size * s) for s in scatter]
+    )
+    problem = warmup.refined(starts[:, 0], share=1e-4, floor=1e-20, most=1024)
+    ranked = np.argsort(problem.losses(starts), kind="stable")
+    objective = Objective(problem, _PENALTY)
+    descents = [descend(objective, starts[:, k], 50) for k in {0, *ranked[: _REFINED - 1]}]
+    best = min(descents, key=lambda descent: descent.value).candidate
+    problem = problem.refined(best, share=1e-4, floor=1e-20, most=1024)
+    return descend(Objective(problem, _PENALTY), best, 20).candidate
