@@ -1,0 +1,145 @@
+"""Pictures of results."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import zip_longest
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hopsym.errors import InputError, counted, quoted, suggestion
+from hopsym.export import plots_panels as panels
+from hopsym.export.pictures import check_picture_path, literal, save_picture
+from hopsym.files import FilePath
+from hopsym.numeric.simulation import Simulation
+
+_MOST_SIGNALS = 6  # of each kind
+_MOST_LOGS = 2  # of training, and of testing
+
+
+@dataclass(frozen=True)
+class Panel:
+    kind: str
+    draw: Callable[[Axes], object]
+    height: float = 1.8
+    """In inches."""
+    timeline: str | None = None
+    """A title, under which panels share their time axis."""
+
+
+Layout = list[list[Panel]]
+
+
+def plot(result: Any, ax: Any = None, *, kind: str | None = None) -> Any:
+    """Draw a result, and return the axes: one, or a flat array of them.
+
+    `kind` picks panels by name. Given `ax`, which is one axes or several, the leading panels are
+    drawn there. Otherwise all are drawn in a new pyplot figure.
+
+    Examples
+    --------
+    >>> import hopsym as hs
+    >>> run = hs.simulate(hs.equations({"y": "u - y"}), {"t": [0, 1, 2], "u": [1, 1, 1]})
+    >>> plot(run, Figure().add_subplot(), kind="inputs").get_ylabel()
+    'u'
+    """
+    layout = _layout(result, kind)
+    if ax is None:
+        from matplotlib import pyplot  # half a second to import
+
+        drawn = _fill(pyplot.figure(layout="constrained"), layout)
+        return drawn[0] if len(drawn) == 1 else np.array(drawn)
+    given, wanted = np.ravel(ax), [panel for row in layout for panel in row]
+    if len(given) > len(wanted) or not all(isinstance(axes, Axes) for axes in given):
+        raise InputError(
+            f"ax must be matplotlib axes, for at most {counted(len(wanted), 'panel')}."
+        )
+    for axes, panel in zip(given, wanted, strict=False):
+        panel.draw(axes)
+    return ax
+
+
+def save_plot(result: Any, path: FilePath) -> None:
+    """Write a result's whole picture to a file, without pyplot or a display."""
+    check_picture_path(path)
+    figure = Figure(layout="constrained")
+    _fill(figure, _layout(result, None))
+    save_picture(figure, path)
+
+
+def _fill(figure: Figure, layout: Layout) -> list[Axes]:
+    heights = [max(panel.height for panel in row) for row in layout]
+    lengths = [len(row) for row in layout]
+    figure.set_size_inches(3 + 4.5 * max(lengths), 0.7 + sum(heights))
+    columns = int(np.lcm.reduce(lengths))
+    grid = figure.add_gridspec(len(layout), columns, height_ratios=heights)
+    drawn: list[Axes] = []
+    above: dict[str | None, Axes] = {}
+    for i, row in enumerate(layout):
+        span = columns // len(row)
+        for j, panel in enumerate(row):
+            earlier = above.get(panel.timeline)
+            axes = figure.add_subplot(grid[i, j * span : (j + 1) * span], sharex=earlier)
+            panel.draw(axes)
+            drawn.append(axes)
+            if earlier:
+                earlier.set_xlabel("")
+                earlier.tick_params(labelbottom=False)
+            elif panel.timeline:
+                axes.set_title(literal(panel.timeline), fontsize="medium")
+            if panel.timeline:
+                above[panel.timeline] = axes
+    figure.align_ylabels()
+    return drawn
+
+
+def _layout(result: Any, kind: str | None) -> Layout:
+    if isinstance(result, Simulation):
+        layout = [[panel] for panel in _run_panels(result, "Free run")]
+    elif type(result).__name__ == "Fit":
+        layout = _fit_layout(result)
+    else:
+        raise InputError(
+            f"There is no picture of {quoted(type(result).__name__)}. "
+            "Pass the result of simulate or fit."
+        )
+    if kind is None:
+        return layout
+    kinds = list(dict.fromkeys(panel.kind for row in layout for panel in row))
+    if kind not in kinds:
+        raise InputError(f"This result has no {quoted(kind)} panel. {suggestion(kind, kinds)}")
+    return [kept for row in layout if (kept := [panel for panel in row if panel.kind == kind])]
+
+
+def _run_panels(run: Simulation, title: str) -> list[Panel]:
+    title = f"{title}: {PurePath(run.log.source).name}"
+    groups: list[tuple[str, Callable[..., None], Sequence[str], float]] = [
+        ("response", panels.draw_response, run.response.names, 1.9),
+        ("inputs", panels.draw_input, [u.name for u in run.system.inputs], 1.1),
+        ("residuals", panels.draw_residuals, list(run.rmse), 1.1),
+    ]
+    return [
+        Panel(kind, partial(draw, run=run, name=name), height, title)
+        for kind, draw, names, height in groups
+        for name in names[:_MOST_SIGNALS]
+    ]
+
+
+def _fit_layout(fit: Any) -> Layout:
+    columns = [
+        _run_panels(run, title + f" log {number} of {len(runs)}" * (len(runs) > 1))
+        for title, runs in (("Training", fit.runs), ("Test", fit.tests))
+        for number, run in enumerate(runs[:_MOST_LOGS], start=1)
+    ]
+    layout = [list(filter(None, row)) for row in zip_longest(*columns)]
+    learning = partial(panels.draw_learning, history=fit.history, method=fit.method)
+    layout.append([Panel("learning", learning, 2.2)])
+    if fit.poles is not None:
+        discrete = bool(fit.system.dt)
+        roots = partial(panels.draw_roots, poles=fit.poles, zeros=fit.zeros, discrete=discrete)
+        layout[-1].append(Panel("poles", roots, 2.2))
+    return layout

@@ -1,0 +1,104 @@
+"""The single panels from which the pictures of results are made."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from hopsym.export.pictures import literal
+from hopsym.numeric.simulation import Simulation
+
+MEASURED: dict[str, Any] = {"color": "0.6", "linewidth": 2.2}
+MODELLED: dict[str, Any] = {"color": "C0", "linewidth": 1.1}
+WANTED: dict[str, Any] = {"color": "black", "linewidth": 0.9, "linestyle": "--"}
+
+_BINS = 2000  # more than a panel has pixels
+_LARGEST = 1e150  # matplotlib's own arithmetic overflows near the largest floats
+_STEPS = {"lm": "iteration", "ga": "generation", "spsa": "iteration"}
+
+
+def trace(axes: Axes, time: np.ndarray, values: np.ndarray, **style: Any) -> None:
+    """Draw a signal. Of a long one, only the extremes of each short stretch can be seen."""
+    known = np.abs(values) < _LARGEST
+    time, values = time[known], values[known]
+    if (width := len(values) // _BINS) > 2:
+        starts = np.arange(0, len(values) - width + 1, width)
+        bins = values[: starts[-1] + width].reshape(-1, width)
+        rest = np.arange(starts[-1] + width - 1, len(values))
+        kept = np.unique(np.r_[0, starts + bins.argmin(axis=1), starts + bins.argmax(axis=1), rest])
+        time, values = time[kept], values[kept]
+    axes.plot(time, values, **style)
+
+
+def label(axes: Axes, across: str, up: str) -> None:
+    axes.set(xlabel=literal(across), ylabel=literal(up))
+    axes.grid(alpha=0.25)
+
+
+def legend(axes: Axes, names: Sequence[str]) -> None:
+    """Name the last lines drawn. Given this way, a name may start with an underscore."""
+    lines = axes.lines[len(axes.lines) - len(names) :]
+    axes.legend(lines, map(literal, names), fontsize="small", ncols=min(len(names), 4), loc="best")
+
+
+def draw_response(axes: Axes, run: Simulation, name: str) -> None:
+    names = []
+    if name in run.log.names and np.isfinite(run.log[name]).any():
+        trace(axes, run.time, run.log[name], **MEASURED)
+        names.append("measured")
+    trace(axes, run.time, run.response[name], **MODELLED)
+    error = f", RMSE {run.rmse[name]:.3g}" if name in run.rmse else ""
+    legend(axes, [*names, f"model{error}"])
+    _label_run(axes, run, name)
+
+
+def draw_input(axes: Axes, run: Simulation, name: str) -> None:
+    held = run.system.dt or run.system.sampling.hold == "zero-order"
+    steps = "steps-post" if held else "default"
+    trace(axes, run.time, run.log[name], color="C2", linewidth=1, drawstyle=steps)
+    _label_run(axes, run, name)
+
+
+def draw_residuals(axes: Axes, run: Simulation, name: str) -> None:
+    axes.axhline(0, color="black", linewidth=0.5)
+    trace(axes, run.time, run.log[name] - run.response[name], color="C3", linewidth=0.8)
+    _label_run(axes, run, f"residual of\n{name}")
+
+
+def draw_learning(axes: Axes, history: Sequence[float], method: str) -> None:
+    errors = np.asarray(history, dtype=float)
+    trace(axes, np.arange(1, len(errors) + 1), errors, color="C0", marker="." * (len(errors) < 50))
+    if ((errors > 0) & (errors < _LARGEST)).any():
+        axes.set_yscale("log")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    label(axes, _STEPS[method], "training NMSE")
+
+
+def draw_roots(
+    axes: Axes, poles: np.ndarray | None, zeros: np.ndarray | None, *, discrete: bool
+) -> None:
+    """Draw poles and zeros, with the edge of the stable region."""
+    axes.axhline(0, color="0.8", linewidth=0.5)
+    if discrete:
+        circle = np.exp(2j * np.pi * np.linspace(0, 1, 200))
+        axes.plot(circle.real, circle.imag, **WANTED)
+        axes.set_aspect("equal", adjustable="datalim")
+    else:
+        axes.axvline(0, **WANTED)
+    names = []
+    for name, roots, marker, color in (("poles", poles, "x", "C0"), ("zeros", zeros, "o", "C1")):
+        if roots is not None and len(roots):
+            axes.plot(np.real(roots), np.imag(roots), marker, color=color, fillstyle="none")
+            names.append(name)
+    if names:
+        legend(axes, names)
+    label(axes, "real part", "imaginary part")
+
+
+def _label_run(axes: Axes, run: Simulation, name: str) -> None:
+    if run.warmup and run.rmse:  # shade the rows that are not scored
+        axes.axvspan(run.time[0], run.time[run.warmup], color="0.93", zorder=0)
+    axes.margins(x=0)
+    label(axes, "time", name)
