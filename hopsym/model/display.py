@@ -1,8 +1,6 @@
 """A system as a person would write it down, in plain text and in LaTeX."""
 
-import re
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import sympy as sp
@@ -13,6 +11,8 @@ from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.lure import LureNetwork
 from hopsym.model.network import Network
 from hopsym.model.parameters import Parameter
+from hopsym.model.typesetting import MOST_ROWS, aligned, aligned_latex, matrices_text, matrix_latex
+from hopsym.model.typesetting import matrix_text as matrix_text
 from hopsym.symbolic.latex import latex_name
 from hopsym.symbolic.printer import LatexPrinter, TextPrinter
 
@@ -20,9 +20,7 @@ if TYPE_CHECKING:
     from hopsym.model.system import System
 
 DIGITS = 5
-MOST_ROWS = 16  # or columns, of a matrix that is printed
 _MOST_ENTRIES = 200  # in the matrices of a network whose equations are written out one by one
-_WIDTH = 100
 
 Printer = TypeVar("Printer", bound=TextPrinter)
 Rows = list[tuple[str, sp.Expr]]
@@ -113,60 +111,6 @@ def latex_rows(system: "System", *, matrices: bool) -> list[tuple[str, str]]:
     return rows
 
 
-def aligned(rows: Sequence[tuple[str, str]]) -> str:
-    """Write equations one below the other, with their equals signs in line."""
-    width = max((len(left) for left, _ in rows), default=0)
-    return "\n".join(_wrapped(f"  {left:>{width}} = ", right) for left, right in rows)
-
-
-def aligned_latex(rows: Sequence[tuple[str, str]]) -> str:
-    body = " \\\\\n".join(f"  {left} &= {right}" for left, right in rows)
-    return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
-
-
-def matrices_text(matrices: Iterable[tuple[str, sp.ImmutableMatrix]], show: TextPrinter) -> str:
-    """List named matrices, with a blank line around each that takes several lines."""
-    blocks = [matrix_text(name, matrix, show) for name, matrix in matrices]
-    gaps = ("\n\n" if "\n" in above + below else "\n" for above, below in pairwise(blocks))
-    return "".join(map(str.__add__, blocks, [*gaps, ""]))
-
-
-def matrix_text(name: str, matrix: sp.ImmutableMatrix, show: TextPrinter) -> str:
-    if not 0 < min(matrix.shape) <= max(matrix.shape) <= MOST_ROWS:
-        return f"  {name} is {_outline(matrix)}"
-    if _is_diagonal(matrix):
-        return aligned([(name, f"diag({', '.join(map(show, matrix.diagonal()))})")])
-    if matrix.cols == 1 < matrix.rows:
-        return aligned([(name, f"column({', '.join(map(show, matrix))})")])
-    cells = [[show(entry) for entry in row] for row in matrix.tolist()]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    if sum(widths) + 2 * len(widths) > _WIDTH * 3 // 2:  # the terminal would fold each row
-        entries = sorted(matrix.todok())
-        if len(entries) > _MOST_ENTRIES:
-            return f"  {name} is {_outline(matrix)}"
-        return aligned([(f"{name}[{i + 1}, {j + 1}]", cells[i][j]) for i, j in entries])
-    lines = [f"[ {'  '.join(map(str.rjust, row, widths))} ]" for row in cells]
-    return f"  {name} = " + ("\n" + " " * (len(name) + 5)).join(lines)
-
-
-def matrix_latex(matrix: sp.ImmutableMatrix, show: LatexPrinter) -> str:
-    if not 0 < min(matrix.shape) <= max(matrix.shape) <= MOST_ROWS:
-        return rf"\text{{{_outline(matrix)}}}"
-    if _is_diagonal(matrix):
-        return r"\operatorname{diag}" + show.group(", ".join(map(show, matrix.diagonal())))
-    # An array, because bmatrix stops at ten columns.
-    body = r" \\ ".join(" & ".join(map(show, row)) for row in matrix.tolist())
-    return rf"\left[\begin{{array}}{{{'r' * matrix.cols}}} {body} \end{{array}}\right]"
-
-
-def _outline(matrix: sp.ImmutableMatrix) -> str:
-    return f"{matrix.rows} by {matrix.cols}, with {len(matrix.todok()):,} entries other than 0"
-
-
-def _is_diagonal(matrix: sp.ImmutableMatrix) -> bool:
-    return matrix.rows == matrix.cols > 1 and all(i == j for i, j in matrix.todok())
-
-
 def _equations(
     system: "System", style: type[Printer], *, valued: bool
 ) -> tuple[Printer, Rows, Rows, Rows]:
@@ -213,25 +157,6 @@ def _scaled_inputs(system: "System", style: type[TextPrinter]) -> str:
     show = printer_for(system, style)
     inputs = ", ".join(show(system.network.dimensionless(u.name, u)) for u in system.inputs)
     return show.group(inputs) if system.inputs[1:] else inputs
-
-
-def _wrapped(start: str, sum_: str) -> str:
-    """Break a long sum between its terms, and a long list between its items."""
-    first, *pieces = re.split(r"(?<=,) | (?=[-+] )", sum_)
-    terms = [first]
-    for piece in pieces:
-        # A bracket stays whole if it is short.
-        if terms[-1].count("(") > terms[-1].count(")") and len(terms[-1]) < _WIDTH // 3:
-            terms[-1] += f" {piece}"
-        else:
-            terms.append(piece)
-    lines = [start + terms[0]]
-    for term in terms[1:]:
-        if len(lines[-1]) + 1 + len(term) > _WIDTH:
-            lines.append(" " * len(start) + term)
-        else:
-            lines[-1] += f" {term}"
-    return "\n".join(lines)
 
 
 def _is_bounded(parameter: Parameter) -> bool:

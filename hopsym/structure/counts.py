@@ -7,11 +7,11 @@ from typing import Any
 import sympy as sp
 
 from hopsym.errors import InputError, counted, quoted
-from hopsym.model.display import aligned
 from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.lure import LureNetwork
 from hopsym.model.result import Result
 from hopsym.model.system import System
+from hopsym.model.typesetting import aligned
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.printer import LatexPrinter, TextPrinter
 

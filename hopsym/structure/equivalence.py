@@ -17,6 +17,7 @@ from hopsym.model.network import products
 from hopsym.model.records import Span, Training
 from hopsym.model.result import Result
 from hopsym.model.system import System
+from hopsym.model.typesetting import MOST_ROWS, aligned, matrices_text, matrix_latex
 from hopsym.structure.chain_rule import Proof, prove_by_chain_rule
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.latex import latex_name
@@ -107,15 +108,15 @@ class HopfieldForm(Result):
         sections = [
             f"Hopfield form with {counted(network.neurons, 'neuron')}",
             display.formula_text(original, network),
-            display.matrices_text(self._valued().items(), show),
+            matrices_text(self._valued().items(), show),
         ]
         if not self.extra_zeros:
             return "\n\n".join([*sections, f"Its neurons are {listing(original.states, 16)}."])
         n, extra = len(original.states), self.extra_zeros
-        rows = zip(network.states[n : n + display.MOST_ROWS], self.state_map[n:], strict=False)
-        manifold = display.aligned([(z.name, show(image)) for z, image in rows])
-        if extra > display.MOST_ROWS:
-            manifold += f"\n  and {extra - display.MOST_ROWS:,} more rows of D x + E"
+        rows = zip(network.states[n : n + MOST_ROWS], self.state_map[n:], strict=False)
+        manifold = aligned([(z.name, show(image)) for z, image in rows])
+        if extra > MOST_ROWS:
+            manifold += f"\n  and {extra - MOST_ROWS:,} more rows of D x + E"
         return "\n\n".join(
             [
                 *sections,
@@ -146,7 +147,7 @@ class HopfieldForm(Result):
     def latex_rows(self) -> list[tuple[str, str]]:
         show = display.printer_for(self.original, LatexPrinter)
         matrices = self._valued() | {"z": self.state_map}
-        rows = [(latex_name(name), display.matrix_latex(m, show)) for name, m in matrices.items()]
+        rows = [(latex_name(name), matrix_latex(m, show)) for name, m in matrices.items()]
         formula = (r"\dot z", r"-B z + W \sigma(z) + \Gamma u")
         return [formula, *display.scaled_input_rows(self.original), *rows]
 

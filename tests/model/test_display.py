@@ -5,7 +5,7 @@ import pytest
 import sympy as sp
 
 import hopsym as hs
-from hopsym.model.display import aligned, system_latex
+from hopsym.model.display import aligned, aligned_latex, system_latex
 from hopsym.symbolic.reader import expression
 
 KEYS = {"inputs": ["torque"], "outputs": ["h1"]}  # h1 is also the name of a hidden neuron
@@ -76,3 +76,12 @@ def test_a_long_sum_is_broken_between_its_terms():
     lines = aligned([("y", total)]).splitlines()
     assert " ".join(line.strip() for line in lines) == f"y = {total}"
     assert all(line.endswith(")") and len(line) <= 100 for line in lines)
+
+
+def test_latex_is_broken_only_outside_brackets():
+    term = r"w\,\tanh\left(x - 1\right) + \frac{u - 1}{2}"
+    lines = aligned_latex([("y", " + ".join([term] * 20))]).splitlines()[1:-1]
+    assert len(lines) > 3
+    for line in lines:
+        assert (line.count(r"\left"), line.count("{")) == (line.count(r"\right"), line.count("}"))
+    assert "".join(lines).count("tanh") == 20
