@@ -21,6 +21,7 @@ from hopsym.rigour.balls import ball
 from hopsym.symbolic.numbers import exact
 
 _BITS = 1024  # for denominators such as -1.8*cos(0.3), which are not rational
+_LONG = 10
 _MOST_NAMED = 3
 _TEST = "Schur-Cohn"
 
@@ -94,7 +95,16 @@ def _coefficients(denominator: Sequence[sp.Expr], nu: sp.Expr) -> list[fmpq | ar
 
 
 def _schur_cohn(coefficients: Sequence[fmpq | arb]) -> bool | None:
-    """Step the polynomial down through its reflection coefficients. Only balls can give None."""
+    """Decide stability. Only irrational coefficients can give None."""
+    if len(coefficients) > _LONG:  # fractions grow with each step, so try balls first
+        with ctx.workprec(_BITS + 4 * len(coefficients)):
+            if (verdict := _step_down([arb(c) for c in coefficients])) is not None:
+                return verdict
+    return _step_down(coefficients)
+
+
+def _step_down(coefficients: Sequence[fmpq | arb]) -> bool | None:
+    """Check that each reflection coefficient is less than 1 in size."""
     c: list[Any] = list(coefficients)
     while c:
         k = c.pop()

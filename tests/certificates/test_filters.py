@@ -96,3 +96,11 @@ def test_one_unstable_filter_refutes_while_others_are_free():
     finding = filter_stability(network, "contracting")
     assert (finding.verdict, finding.claim) == ("refuted", "contracting")
     assert json.loads(json.dumps(finding.to_dict()))["witness"]["unstable"] == [[2, 2]]
+
+
+@pytest.mark.parametrize("radius", [1 - TINY, Fraction(1), 1 + TINY])
+def test_long_filters_are_decided_as_exactly(radius):
+    polynomial = np.array([Fraction(1), -radius])
+    for k in range(-12, 12):
+        polynomial = np.convolve(polynomial, np.array([1, Fraction(k, 13)], object))
+    assert is_schur_stable(polynomial[1:]) == (radius < 1)
