@@ -1,6 +1,6 @@
 """The exact verdict on a locally recurrent network, beside the published LMI (34) in cvxpy.
 
-Clarabel needs about half a minute at the largest size. SCS is the faster solver there.
+Clarabel needs about 15 s at the largest size. SCS is the faster solver there.
 """
 
 import cvxpy as cp
