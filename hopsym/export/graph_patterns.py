@@ -11,6 +11,8 @@ from matplotlib.colors import ListedColormap
 from hopsym.export.graph_layout import COLOURS, HIGHLIGHT, groups
 from hopsym.structure.connectivity import path_edges
 
+_MOST_MARKS = 40  # more would hide the entries beneath them
+
 
 def draw_patterns(ax: Axes, graph: nx.MultiDiGraph) -> tuple[float, float]:
     """Set the patterns side by side, one for each kind of edge, with a row for each neuron.
@@ -41,6 +43,7 @@ def draw_patterns(ax: Axes, graph: nx.MultiDiGraph) -> tuple[float, float]:
         colours = ListedColormap(["0.95", COLOURS[kind]])
         ax.imshow(pattern, colours, vmin=0, vmax=1, extent=(left, right, len(rows), 0))
         marked = [(s, t) for s, t, _ in edges[kind] if (s, t) in on_path]
+        marked = marked[:: 1 + len(marked) // _MOST_MARKS]
         x = [left + cell * (columns[source] + 0.5) for source, _ in marked]
         ax.scatter(
             x, [rows[t] + 0.5 for _, t in marked], 22, HIGHLIGHT, ec="black", lw=0.5, zorder=3

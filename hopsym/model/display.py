@@ -1,6 +1,7 @@
 """A system as a person would write it down, in plain text and in LaTeX."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 import sympy as sp
@@ -50,6 +51,7 @@ def headline(system: "System") -> str:
 
 def system_text(system: "System") -> str:
     """List the equations, then a network's matrices or a plant's parameters."""
+    system = _untied(system)
     network = system.network
     show, definitions, dynamics, signals = _equations(system, TextPrinter, valued=bool(network))
     rate = "{}(k+1)" if system.dt else "{}'"
@@ -95,6 +97,7 @@ def system_latex(system: "System", *, matrices: bool = False) -> str:
 
 def latex_rows(system: "System", *, matrices: bool) -> list[tuple[str, str]]:
     """Return the left and right side of each equation."""
+    system = _untied(system)
     network = system.network
     valued = network is not None or not matrices
     show, definitions, dynamics, signals = _equations(system, LatexPrinter, valued=valued)
@@ -109,6 +112,18 @@ def latex_rows(system: "System", *, matrices: bool) -> list[tuple[str, str]]:
     elif matrices:
         rows += [(latex_name(p.name), show(value)) for p, value in system.values.items()]
     return rows
+
+
+def _untied(system: "System") -> "System":
+    """Work out tied entries, which would otherwise print as 0.3*0.5 + 0.2*0.1."""
+    network = system.network
+    if not network or not system.values:
+        return system
+    matrices = tuple(
+        (name, system.valued_matrix(m) if any(entry.args for entry in m.todok().values()) else m)
+        for name, m in network.matrices
+    )
+    return replace(system, definition=replace(network, matrices=matrices))
 
 
 def _equations(

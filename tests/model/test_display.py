@@ -85,3 +85,9 @@ def test_latex_is_broken_only_outside_brackets():
     for line in lines:
         assert (line.count(r"\left"), line.count("{")) == (line.count(r"\right"), line.count("}"))
     assert "".join(lines).count("tanh") == 20
+
+
+def test_tied_entries_are_worked_out_once_they_have_values():
+    system = hs.hopfield(1, matrices={"W": ["2*a + a*a"], "B": ["a"]}).with_values({"a": 0.5})
+    assert "1.25*tanh(x1)" in str(system)
+    assert "W = [ 1.25 ]" in str(system)
