@@ -7,7 +7,7 @@ import sympy as sp
 from flint import arb
 
 from hopsym.rigour.algebra import ONE, ZERO, Algebra, Factored, OutOfReach, common_factor
-from hopsym.rigour.balls import KINKS, excludes_zero
+from hopsym.rigour.balls import excludes_zero, kinks
 from hopsym.rigour.identities import proves_zero
 from hopsym.rigour.witness import Region, restrictions
 from hopsym.symbolic.functions import operation
@@ -67,7 +67,8 @@ class Span:
         self.basis: dict[sp.Symbol, Vector] = {}
         self.proved = True
         """Whether every vector that was left out is proved to lie in the span."""
-        self._dense = True
+        self.dense = True
+        """Whether the basis is independent almost everywhere, and not just on some open set."""
 
     def add(self, entries: Mapping[sp.Symbol, sp.Expr]) -> dict[sp.Symbol, sp.Expr] | None:
         """Return the new basis vector, or None if `entries` adds nothing."""
@@ -81,10 +82,10 @@ class Span:
                     continue
                 if not self.region.shows_nonzero(written[key], thorough=True):
                     continue
-            self._dense &= _vanishes_on_no_open_set(written[key])
+            self.dense &= _vanishes_on_no_open_set(written[key])
             self.basis[key] = primitive(algebra, vector)[1]
             return {key: algebra.write(value) for key, value in self.basis[key].items()}
-        self.proved &= not vector and (self._dense or not any(entries.values()))
+        self.proved &= not vector and (self.dense or not any(entries.values()))
         return None
 
 
@@ -126,7 +127,5 @@ def _vanishes_on_no_open_set(nonzero: sp.Expr) -> bool:
         return all(map(_vanishes_on_no_open_set, nonzero.args))
     if operation(nonzero) in ("pow", "abs", "sign") and nonzero.args:
         return _vanishes_on_no_open_set(nonzero.args[0])
-    varying = [node for node in nodes([nonzero]) if node.args and not node.is_number]
-    if any(operation(node) in (*KINKS, "atan") for node in varying):
-        return False
-    return all(node.is_number for node in restrictions([nonzero]))
+    jumps = [node for node in nodes([nonzero]) if operation(node) == "atan"]  # as in atan(1/x)
+    return all(node.is_number for node in (*kinks([nonzero]), *restrictions([nonzero]), *jumps))

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import sympy as sp
 from flint import arb, ctx
@@ -23,8 +23,9 @@ _RESTART = 10
 class Sample(dict[sp.Symbol, arb]):
     """A point that draws each coordinate when it is first asked for."""
 
-    def __init__(self, values: Mapping[sp.Symbol, sp.Expr], draw: Callable[[sp.Symbol], float]):
-        self.exact, self.draw = values, draw
+    def __init__(self, region: "Region", draw: Callable[[sp.Symbol], float]) -> None:
+        super().__init__(region.box)
+        self.exact, self.draw = region.values, draw
 
     def __missing__(self, symbol: sp.Symbol) -> arb:
         if symbol in self.exact:
@@ -41,6 +42,15 @@ class Region:
     domain: Sequence[sp.Expr] = ()
     centre: Mapping[sp.Symbol, sp.Expr] = field(default_factory=dict)
     """A point that is likely to be in the domain."""
+    box: Point = field(default_factory=dict)
+    """Coordinates that are not drawn but given, as balls."""
+
+    def on(self, box: Point) -> "Region":
+        """Return the region in which only the free parameters are left to draw."""
+        return replace(self, domain=(), box=box)
+
+    def sample(self) -> "Sample":
+        return next(self._samples(random.Random(0)))
 
     def witness(
         self, doubts: Doubts, *, thorough: bool = False, precisions: Sequence[int] = PRECISIONS[:2]
@@ -107,7 +117,7 @@ class Region:
             lambda _: rng.choice((-1, 1)) * 10 ** rng.uniform(-4, 4),
         ]
         while True:
-            yield from (Sample(self.values, draw) for draw in draws)
+            yield from (Sample(self, draw) for draw in draws)
 
     def _cross(self, switch: sp.Expr, point: Sample, rng: random.Random) -> None:
         """Move one coordinate to just beyond a root of `switch`, by Newton's method."""

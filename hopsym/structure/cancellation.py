@@ -65,8 +65,9 @@ class _Differentials:
             following = self._moved(written, last - order - 1)
 
     def _moved(self, differential: Row, reach: int) -> Vector:
-        """Return the next differential, by states within `reach` of the inputs and by the inputs."""
-        read, distance, terms = self.algebra.read, self.graph.distance, defaultdict(list)
+        """Return the next differential, by the inputs and the states within `reach` of them."""
+        read, distance = self.algebra.read, self.graph.distance
+        terms: dict[sp.Symbol, list[Factored]] = defaultdict(list)
         for x, entry in differential.items():
             if self.discrete:
                 entry = substitute([entry], self.rates)[0]

@@ -97,14 +97,12 @@ class Decoupling:
         """Prove that the rows are independent on the box, for almost all free parameters."""
 
         def doubts(sample: Point) -> list[sp.Expr] | None:
-            sample.update(box)  # type: ignore[attr-defined]
             return None if self._rank_at(sample, smooth=False) == len(self.orders) else []
 
-        region = Region(self.graph.values, centre=self.graph.region.centre)
-        return region.witness(doubts, precisions=PRECISIONS) is not None
+        return self.graph.region.on(box).witness(doubts, precisions=PRECISIONS) is not None
 
     def is_singular_at(self, values: Mapping[sp.Symbol, sp.Expr]) -> bool:
-        """Prove that the rows are dependent or infinite at a point, whatever the free parameters."""
+        """Prove that the rows are dependent at a point, whatever the free parameters."""
         if self.rows is None:
             return False
         values = {**self.graph.values, **values}
@@ -171,7 +169,7 @@ class Decoupling:
 
 
 def _determinant_factors(rows: Sequence[Row]) -> list[sp.Expr] | None:
-    """Return factors that vanish where the rows are dependent. Dependent rows give det(R Rᵀ) = 0."""
+    """Return factors that vanish where the rows R are dependent: those of det R, or det R Rᵀ."""
     factors = []
     while single := next((row for row in rows if len(row) == 1), None):
         [(taken, entry)] = single.items()
@@ -185,13 +183,13 @@ def _determinant_factors(rows: Sequence[Row]) -> list[sp.Expr] | None:
     matrix = [[row.get(u, sp.S.Zero) for u in inputs] for row in rows]
     if len(inputs) > len(rows):
         matrix = [[sp.Add(*map(sp.Mul, a, b)) for a in matrix] for b in matrix]
-    return [*factors, tidy(_laplace(matrix))]
+    return [*factors, tidy(determinant(matrix))]
 
 
-def _laplace(matrix: Sequence[list[sp.Expr]]) -> sp.Expr:
-    """sympy's determinants simplify as they go, which can hang."""
+def determinant(matrix: Sequence[list[sp.Expr]]) -> sp.Expr:
+    """Expand along the first row. sympy simplifies as it goes, which can hang."""
     if not matrix:
         return sp.S.One
     first, *rest = matrix
     minors = ((j, [row[:j] + row[j + 1 :] for row in rest]) for j, e in enumerate(first) if e != 0)
-    return sp.Add(*((-1) ** j * first[j] * _laplace(minor) for j, minor in minors))
+    return sp.Add(*((-1) ** j * first[j] * determinant(minor) for j, minor in minors))

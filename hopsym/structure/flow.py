@@ -18,6 +18,8 @@ Balls = dict[sp.Symbol, arb]
 Number = TypeVar("Number", arb, arb_series)
 Sparse = dict[Any, dict[Any, Number]]
 
+SERIES_EFFORT = 3_000_000  # edges of the graph, times the square of the number of terms
+
 
 class Flow:
     """Follows the trajectory from a point. Raises `NotAnalytic` if that starts on a kink.
@@ -43,15 +45,15 @@ class Flow:
             for k, step in enumerate(steps):
                 row = step[output]
                 for earlier in reversed(steps[:k]):
-                    row = _times(self._by_states(row), earlier)
+                    row = row_times(self.by_states(row), earlier)
                 rows.append(row)
             return rows
         with truncation(count):
             slopes = self._series(point, count)
             series = [slopes[output]]
             for _ in range(count - 1):
-                row = self._by_states(series[-1])
-                series.append(_plus_rate(_times(row, slopes), row, 1))
+                row = self.by_states(series[-1])
+                series.append(_plus_rate(row_times(row, slopes), row, 1))
         return [_start(row) for row in series]
 
     def directions(self, point: Point, count: int) -> list[Balls]:
@@ -60,7 +62,7 @@ class Flow:
             found: list[Balls] = []
             for step in islice(self._steps(point), count):
                 columns = self._columns(step)
-                found = [_times(v, columns) for v in found] + [
+                found = [row_times(v, columns) for v in found] + [
                     columns[u] for u in self.system.inputs
                 ]
             return found
@@ -68,7 +70,7 @@ class Flow:
             columns = self._columns(self._series(point, count))
             series = [columns[u] for u in self.system.inputs]
             for k in range((count - 1) * len(series)):
-                series.append(_plus_rate(_times(series[k], columns), series[k], -1))
+                series.append(_plus_rate(row_times(series[k], columns), series[k], -1))
         return [_start(vector) for vector in series]
 
     def _steps(self, point: Point) -> Iterator[Sparse]:
@@ -100,7 +102,7 @@ class Flow:
                 columns[variable][x] = slope
         return columns
 
-    def _by_states(self, row: Mapping[sp.Symbol, Number]) -> dict[sp.Symbol, Number]:
+    def by_states(self, row: Mapping[sp.Symbol, Number]) -> dict[sp.Symbol, Number]:
         return {x: value for x, value in row.items() if x in self.graph.reads}
 
 
@@ -108,7 +110,7 @@ def _wobble(input_index: int, step: int) -> arb:
     return arb(step * step * (input_index + 2)).sin().mid() / 4
 
 
-def _times(row: Mapping[Any, Number], matrix: Sparse) -> dict[Any, Number]:
+def row_times(row: Mapping[Any, Number], matrix: Sparse) -> dict[Any, Number]:
     product: dict[Any, Number] = {}
     for key, weight in row.items():
         for column, entry in matrix[key].items():

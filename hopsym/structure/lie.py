@@ -12,6 +12,7 @@ from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.rigour.algebra import length
 from hopsym.structure.dependence import dependence
+from hopsym.structure.order_text import summary_printer
 from hopsym.structure.orders import output_order
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.functions import operation
@@ -89,13 +90,13 @@ class OutputChain(Result):
     """In the system's states, inputs and parameters."""
 
     def __str__(self) -> str:
-        return aligned(list(self._written(digits=5).items()))
+        return aligned(list(self._written(summary_printer(self.system, TextPrinter)).items()))
 
     def to_dict(self) -> dict[str, Any]:
-        return self._written(digits=None)
+        return self._written(printer_for(self.system, TextPrinter, digits=None))
 
     def latex_rows(self) -> list[tuple[str, str]]:
-        show = printer_for(self.system, LatexPrinter, valued=self.system.network is not None)
+        show = summary_printer(self.system, LatexPrinter)
         pattern = "{}(k+{})" if self.system.dt else "{{{}}}^{{({})}}"
         name = latex_name(self.output)
         return [
@@ -103,9 +104,7 @@ class OutputChain(Result):
             for k, y in enumerate(self.expressions)
         ]
 
-    def _written(self, digits: int | None) -> dict[str, str]:
-        valued = digits is None or self.system.network is not None
-        show = printer_for(self.system, TextPrinter, digits=digits, valued=valued)
+    def _written(self, show: TextPrinter) -> dict[str, str]:
         return {self._label(k): show(y) for k, y in enumerate(self.expressions)}
 
     def _label(self, k: int) -> str:

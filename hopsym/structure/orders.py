@@ -6,17 +6,14 @@ import sympy as sp
 
 from hopsym.errors import InputError
 from hopsym.rigour.algebra import OutOfReach
-from hopsym.rigour.balls import KINKS, excludes_zero
+from hopsym.rigour.balls import excludes_zero, kinks
 from hopsym.rigour.series import NotAnalytic
 from hopsym.rigour.witness import Point
 from hopsym.structure.cancellation import later_gains
 from hopsym.structure.dependence import Dependence
-from hopsym.structure.flow import Flow
+from hopsym.structure.flow import SERIES_EFFORT, Flow
 from hopsym.structure.gains import Gain
 from hopsym.symbolic.functions import operation
-from hopsym.symbolic.walk import nodes
-
-_SERIES_EFFORT = 3_000_000  # edges of the graph, times the square of the number of terms
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ def output_order(graph: Dependence, name: str) -> OutputOrder:
 def _by_series(graph: Dependence, name: str, bound: int, first: int, doubt: str) -> OutputOrder:
     """Find the least order from `first` on whose gain has a witness."""
     flow, states = Flow(graph), len(graph.system.states)
-    last = min(states, int((_SERIES_EFFORT / (len(flow.entries) + 1)) ** 0.5))
+    last = min(states, int((SERIES_EFFORT / (len(flow.entries) + 1)) ** 0.5))
     found = last + 1
 
     def doubts(point: Point) -> list[sp.Expr] | None:
@@ -90,11 +87,11 @@ def _unproved(order: int) -> str:
 def _switching(graph: Dependence, output: sp.Expr) -> str:
     """Say why an input that shows in none of n derivatives may matter all the same."""
     rates = [graph.equations[x] for x in graph.depths(output) if x in graph.reads]
-    kinks = [node for node in nodes([output, *rates]) if node.args and operation(node) in KINKS]
-    for kink in kinks:
+    corners = kinks([output, *rates])
+    for kink in corners:
         reached = any(x in graph.distance for x in graph.read_by(kink))
         if operation(kink) == "sign" and reached:
             return "the input may act through sign(), which no derivative shows"
-    if graph.system.dt and kinks:
+    if graph.system.dt and corners:
         return "a discrete system with kinks may answer after more steps than it has states"
     return ""

@@ -1,36 +1,32 @@
 """Relative order: how often each output is differentiated before an input appears."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 from typing import Any
 
 import sympy as sp
-from flint import arb
 
 from hopsym.errors import counted, listing
-from hopsym.model.display import matrix_latex, matrix_text, printer_for
+from hopsym.model.display import matrix_latex, printer_for
 from hopsym.model.lure import LureNetwork
 from hopsym.model.result import Result
 from hopsym.model.system import System
-from hopsym.rigour.algebra import length
 from hopsym.rigour.ranks import Rank
-from hopsym.rigour.witness import Point, Region
+from hopsym.rigour.verdicts import Verdict
 from hopsym.structure.decoupling import Decoupling
 from hopsym.structure.dependence import Dependence, dependence
+from hopsym.structure.order_text import explain, fits, orders_text, summary_printer
 from hopsym.structure.orders import OutputOrder, output_order
 from hopsym.structure.point import OperatingPoint, operating_point
-from hopsym.structure.smoothness import is_smooth
+from hopsym.structure.regularity import is_defined_at
 from hopsym.symbolic.latex import latex_name
 from hopsym.symbolic.printer import LatexPrinter, TextPrinter
-
-LONGEST_SHOWN = 120  # nodes of an expression in a summary
-_NEARBY = arb(0, 1e-200)
 
 
 @dataclass(frozen=True, repr=False)
 class RelativeOrder(Result):
-    """Three answers, kept apart: the graph's `bounds`, the generic `orders`, and `defined_at_point`.
+    """Keeps apart the graph's `bounds`, the generic `orders` and `defined_at_point`.
 
     Parameters with values count at those values, and free ones are generic. What is costly is
     worked out when it is first asked for.
@@ -86,37 +82,44 @@ class RelativeOrder(Result):
     def defined_at_point(self) -> bool | None:
         """Whether the orders hold near the point, with independent gains. None if undecided."""
         if self.rank.value < len(self.orders):
-            return False
-        if isinstance(self.system.network, LureNetwork):
-            if self.singular == ():
-                return True
-            if not (self.point.is_equilibrium or self.system.point) and self._has_free_weights:
-                return None  # the equilibrium depends on them
-        # Widened, so that a gain that jumps at the point shows both of its values.
-        box = {variable: value + _NEARBY for variable, value in self.point.box.items()}
-        if self.evidence.is_regular_on(box):
-            return True if self._is_smooth_on(box) else None
-        return False if self.evidence.is_singular_at(self.point.values) else None
+            return False if self.rank.proved or len(self.orders) > len(self.system.inputs) else None
+        if isinstance(self.system.network, LureNetwork) and self.singular == ():
+            return True
+        return is_defined_at(self.evidence, self.point)
+
+    def obstacle(self, *, square: bool = False) -> str:
+        """Say why feedback cannot set each output's r-th derivative near the point, if so."""
+        outputs, inputs = len(self.orders), len(self.system.inputs)
+        if lost := [name for name, found in self.evidence.orders.items() if found.order is None]:
+            return f"no input reaches {listing(lost)}"
+        if outputs > inputs or (square and outputs < inputs):
+            sizes = f"{counted(inputs, 'input')} and {counted(outputs, 'output')}"
+            return f"the system is not square: it has {sizes}"
+        if self.rank.value < outputs:
+            return "the decoupling matrix is singular"
+        if not self.defined_at_point:
+            unsure = self.defined_at_point is None
+            return f"the relative order is not {'known to be ' * unsure}defined at the point"
+        return ""
+
+    def meets(self, orders: Sequence[int]) -> tuple[Verdict, str]:
+        """Judge a design: are these the orders, and do they hold at the point? Also say why not."""
+        if not self.proved:
+            return "unknown", "the order is not proved"
+        if self.orders != tuple(orders):
+            return "refuted", f"it is {orders_text(self.orders)}"
+        defined = [self.defined_at_point]
+        if len(orders) > len(self.system.inputs):  # no vector order can exist, so take each alone
+            graph, found = self.evidence.graph, self.evidence.orders
+            defined = [is_defined_at(Decoupling(graph, {y: found[y]}), self.point) for y in found]
+        if all(defined):
+            return "proved", ""
+        if False in defined:
+            return "refuted", "it is not defined at the point"
+        return "unknown", "it is not known to be defined at the point"
 
     def __str__(self) -> str:
-        show = printer_for(self.system, TextPrinter, valued=self.system.network is not None)
-        orders = listing(("none" if order is None else order for order in self.orders), most=16)
-        lines = [f"Relative order: {orders} ({'proved' if self.proved else 'numerical evidence'})"]
-        lines += map(self._explain, self.evidence.orders.items(), self.paths)
-        if (matrix := self.decoupling) is not None and any(matrix):
-            if length(*matrix.todok().values()) > LONGEST_SHOWN * min(len(matrix), 4):
-                lines.append("  The gain is too long to show here; the JSON has it in full.")
-            elif len(matrix) == 1:
-                lines.append(f"  gain = {show(matrix[0])}")
-            else:
-                lines.append(matrix_text("gains", matrix, show))
-        if self.conditions:
-            lines.append(
-                f"  It needs {listing(_brief(c, show) for c in self.conditions)} to be nonzero."
-            )
-        return "\n".join(
-            [*lines, f"  {self._where(show)}"] if any(o is not None for o in self.orders) else lines
-        )
+        return explain(self)
 
     def to_dict(self) -> dict[str, Any]:
         write = printer_for(self.system, TextPrinter, digits=None)
@@ -145,87 +148,17 @@ class RelativeOrder(Result):
             for name, found in self.evidence.orders.items()
         ]
         matrix = self.decoupling
-        if matrix is not None and length(*matrix) <= 4 * LONGEST_SHOWN and len(matrix):
-            show = printer_for(self.system, LatexPrinter, valued=self.system.network is not None)
+        if matrix is not None and len(matrix) and fits(*matrix):
+            show = summary_printer(self.system, LatexPrinter)
             gain = show(matrix[0]) if len(matrix) == 1 else matrix_latex(matrix, show)
             rows.append((r"\text{gain}", gain))
         return rows
-
-    @property
-    def _has_free_weights(self) -> bool:
-        return len(self.evidence.graph.values) < len(self.system.parameters)
 
     def _vanishing(self, *, varying: bool) -> tuple[sp.Expr, ...] | None:
         factors, graph = self.evidence.vanishing, self.evidence.graph
         if factors is None:
             return None
         return tuple(factor for factor in factors if bool(graph.read_by(factor)) == varying)
-
-    def _is_smooth_on(self, box: Point) -> bool:
-        """Check that each equation can be differentiated as often as the chain to the input asks."""
-        graph = self.evidence.graph
-        if self.system.network:
-            return True
-        demands = []
-        for output, order in zip(graph.outputs.values(), self.orders, strict=True):
-            assert order is not None
-            demands.append((order, output))
-            depths = graph.depths(output).items()
-            demands += [
-                (order - 1 - k, graph.equations[x])
-                for x, k in depths
-                if k < order and x in graph.reads
-            ]
-        demands.sort(key=lambda demand: demand[0])
-
-        def doubts(sample: Any) -> list[sp.Expr] | None:
-            sample.update(box)
-            for times, group in groupby(demands, key=lambda demand: demand[0]):
-                if not is_smooth([e for _, e in group], graph.variables, sample, times):
-                    return []
-            return None
-
-        return Region(graph.values, centre=graph.region.centre).witness(doubts) is not None
-
-    def _explain(self, output: tuple[str, OutputOrder], path: tuple[str, ...]) -> str:
-        name, found = output
-        if found.bound is None:
-            return f"  No path leads from an input to {name}."
-        graph = self.evidence.graph
-        first = (
-            graph.reads[next(x for x in graph.reads if x.name == path[0])]
-            if path
-            else graph.read_by(graph.outputs[name])
-        )
-        steps = [next(u.name for u in self.system.inputs if u in first), *path]
-        steps += [name] * (steps[-1] != name)
-        route = " -> ".join(steps if len(steps) < 12 else [*steps[:4], "...", *steps[-4:]])
-        if found.order == found.bound:
-            text = f"The input reaches {name} by {route}" + ", directly" * (found.order == 0)
-        else:
-            unit = "step" if self.system.dt else "derivative"
-            arrival = (
-                "never appears"
-                if found.order is None
-                else f"appears after {counted(found.order, unit)}"
-            )
-            text = f"The shortest paths, such as {route}, cancel: the input {arrival}"
-        return f"  {text}." + f" Not proved: {found.doubt}." * bool(found.doubt)
-
-    def _where(self, show: TextPrinter) -> str:
-        outputs, (rank, proved) = len(self.orders), self.rank
-        if rank < outputs:
-            return (
-                f"The gains have rank {rank}{'' if proved else ' (numerical evidence)'} for "
-                f"{counted(outputs, 'output')}, so there is no vector relative order."
-            )
-        if self.singular == () and self.defined_at_point:
-            return "It is defined at the point, and singular nowhere."
-        here = {True: "It is defined", False: "It is NOT defined", None: "It may not be defined"}
-        zeros = " or ".join(f"{_brief(factor, show)} = 0" for factor in (self.singular or ())[:4])
-        more = ", among others" * (len(self.singular or ()) > 4)
-        where = f" It is singular where {zeros}{more}." if zeros else ""
-        return f"{here[self.defined_at_point]} at the point.{where}"
 
 
 def relative_order(system: System) -> RelativeOrder:
@@ -261,7 +194,3 @@ def _path(graph: Dependence, name: str, found: OutputOrder) -> tuple[str, ...]:
         path.append(next(x for x in sources if graph.distance.get(x) == distance))
         sources = graph.reads[path[-1]]
     return tuple(state.name for state in reversed(path))
-
-
-def _brief(expression: sp.Expr, show: TextPrinter) -> str:
-    return show(expression) if length(expression) <= LONGEST_SHOWN // 2 else "a long sum"

@@ -1,0 +1,158 @@
+"""The zero dynamics of a chain network, which are a network again.
+
+Holding the outputs pins each state of the chains at a constant. With R the chains' last rows and
+2 the rows of the other states, the input that keeps rows R at rest adds P = -Γ_2 Γ_R⁻¹ times those
+rows to rows 2. The pinned states leave a constant drive.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sympy as sp
+
+from hopsym.model.hidden_layer import HiddenLayer
+from hopsym.model.hopfield import Hopfield
+from hopsym.model.lure import LureNetwork
+from hopsym.model.network import products
+from hopsym.model.parameters import Parameter
+from hopsym.model.system import System
+from hopsym.structure.manifold import ClosedForm, derived
+from hopsym.structure.relative_order import RelativeOrder
+from hopsym.symbolic.names import symbol, unused
+
+_MOST_SYMBOLIC_INPUTS = 3  # for the inverse of Γ_R
+
+
+@dataclass(frozen=True, kw_only=True)
+class _RemainingNeurons(Hopfield):
+    names: tuple[str, ...]
+
+    def state_names(self) -> list[str]:
+        return list(self.names)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _RemainingStates(HiddenLayer):
+    names: tuple[str, ...]
+
+    state_names = _RemainingNeurons.state_names  # type: ignore[assignment]
+
+
+def chain_form(order: RelativeOrder) -> ClosedForm | None:
+    """Return None unless the system is a network whose outputs each head a chain."""
+    system, network = order.system, order.system.network
+    if not isinstance(network, LureNetwork) or not (pinned := _pinned_states(order)):
+        return None
+    index = {x.name: i for i, x in enumerate(system.states)}
+    last = [index[path[0]] for path in order.paths]
+    kept = [i for i in range(len(index)) if i not in pinned]
+    linear, from_neurons, to_neurons, bias, from_inputs = network.lure
+    gains = _block(from_inputs, last)
+    if len(last) > _MOST_SYMBOLIC_INPUTS and (gains := system.valued_matrix(gains)).free_symbols:
+        return None
+    inverse = -gains.inv()
+
+    rests, unknown = _rests(order, pinned)
+    x = [rests.get(state, state) for state in system.states]
+    neurons = list(map(network.activate, products((to_neurons, x), (bias, [sp.S.One]))))
+    unforced = products((_block(linear, last), x), (_block(from_neurons, last), neurons))
+    held = zip(system.inputs, products((inverse, unforced)), strict=True)
+    inputs = {u: network.in_log_units(u.name, value) for u, value in held}
+
+    feedback = (_block(from_inputs, kept) * inverse).todok()
+    linear, from_neurons = (
+        _closed(matrix, kept, last, feedback) for matrix in (linear, from_neurons)
+    )
+    constants = [rests.get(state, sp.S.Zero) for state in system.states]
+    drive = [(linear, constants)]
+    if isinstance(network, HiddenLayer):
+        shifted = sp.ImmutableMatrix(products((to_neurons, constants), (bias, [sp.S.One])))
+        matrices = {"A": -_block(linear.T, kept).T, "C": from_neurons}
+        matrices |= {"D": _block(to_neurons.T, kept).T, "E": shifted}
+    else:
+        drive.append(
+            (from_neurons, [neurons[i] if i in pinned else sp.S.Zero for i in range(len(x))])
+        )
+        matrices = {"B": -_block(linear.T, kept).T, "W": _block(from_neurons.T, kept).T}
+    zero = _network(order, network, kept, matrices, products(*drive))
+    zero = replace(zero, parameters=(*zero.parameters, *unknown))
+    return ClosedForm(zero, rests, inputs, is_global=order.singular == ())
+
+
+def _pinned_states(order: RelativeOrder) -> set[int]:
+    """Return the states of the chains, if each but the last of a chain reads only such states."""
+    names = {name for path in order.paths for name in path}
+    if order.orders != order.bounds or len(names) < sum(map(len, order.paths)):
+        return set()
+    inner = {name for path in order.paths for name in path[1:]}
+    for state, sources in order.evidence.graph.reads.items():
+        if state.name in inner and any(source.name not in names for source in sources):
+            return set()
+    return {i for i, state in enumerate(order.system.states) if state.name in names}
+
+
+def _rests(
+    order: RelativeOrder, pinned: set[int]
+) -> tuple[dict[sp.Symbol, sp.Expr], list[Parameter]]:
+    """Return where the pinned states rest. If the point does not say, each is a new parameter."""
+    system, point = order.system, order.point
+    states = [system.states[i] for i in sorted(pinned)]
+    if point.is_equilibrium:
+        return {x: point.values[x] for x in states}, []
+    taken = set(system.names)
+    rests = {x: symbol(unused(f"{x.name}_rest", taken)) for x in states}
+    return rests, list(map(Parameter, rests.values()))
+
+
+def _network(
+    order: RelativeOrder,
+    network: LureNetwork,
+    kept: list[int],
+    matrices: dict[str, sp.ImmutableMatrix],
+    drive: list[sp.Expr],
+) -> System:
+    """Assemble the remaining states. A drive enters by an input that stays at 1."""
+    system, point = order.system, order.point
+    states = [system.states[i] for i in kept]
+    inputs = (symbol(unused("drive", system.names)),) if any(drive) else ()
+    column = sp.ImmutableMatrix(len(kept), len(inputs), drive * len(inputs))
+    signals = tuple(x.name for x in states[:1])
+    common: dict[str, Any] = {
+        "names": tuple(x.name for x in states),
+        "inputs": inputs,
+        "output_names": signals,
+        "measured_names": signals,
+        "activation": network.activation,
+        "feedback": "full",
+        "scalable": False,
+    }
+    remaining: LureNetwork
+    if isinstance(network, HiddenLayer):
+        filled = tuple((matrices | {"F": column}).items())
+        remaining = _RemainingStates(
+            state_count=len(kept), hidden=network.hidden, matrices=filled, **common
+        )
+    else:
+        filled = tuple((matrices | {"Gamma": column}).items())
+        remaining = _RemainingNeurons(neurons=len(kept), matrices=filled, **common)
+    at = {x: point.values[x] for x in states if point.is_equilibrium}
+    at = (at if any(at.values()) else {}) | dict.fromkeys(inputs, sp.S.One)
+    return derived(system, remaining, (e for _, m in filled for e in m.todok().values()), at)
+
+
+def _block(matrix: sp.ImmutableMatrix, rows: list[int]) -> sp.ImmutableMatrix:
+    place = {row: i for i, row in enumerate(rows)}
+    entries = {(place[i], j): entry for (i, j), entry in matrix.todok().items() if i in place}
+    return sp.ImmutableMatrix.from_dok(len(rows), matrix.cols, entries)
+
+
+def _closed(
+    matrix: sp.ImmutableMatrix, kept: list[int], last: list[int], feedback: dict
+) -> sp.ImmutableMatrix:
+    """Return the kept rows plus `feedback` times the last rows."""
+    entries = _block(matrix, kept).todok()
+    for (k, j), entry in _block(matrix, last).todok().items():
+        for i in range(len(kept)):
+            if (i, k) in feedback:
+                entries[i, j] = entries.get((i, j), 0) + feedback[i, k] * entry
+    return sp.ImmutableMatrix.from_dok(len(kept), matrix.cols, entries)

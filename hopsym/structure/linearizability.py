@@ -1,0 +1,89 @@
+"""Whether feedback and a change of coordinates can make the whole state linear."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+
+from hopsym.errors import InputError
+from hopsym.model.result import Result
+from hopsym.model.system import System
+from hopsym.rigour.algebra import BUDGET, Algebra, OutOfReach
+from hopsym.rigour.balls import kinks
+from hopsym.rigour.ranks import Span
+from hopsym.rigour.verdicts import Verdict
+from hopsym.structure.accessibility import accessibility
+from hopsym.structure.dependence import Dependence, Row
+from hopsym.structure.lie import bracket
+from hopsym.structure.relative_order import relative_order
+
+
+@dataclass(frozen=True, repr=False)
+class Linearizability(Result):
+    """Whether static feedback linearises the state near almost every point."""
+
+    verdict: Verdict
+    reason: str
+
+    def __str__(self) -> str:
+        return f"Linearisable by feedback: {self.verdict} ({self.reason})"
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+def feedback_linearizability(system: System) -> Linearizability:
+    """Check that each span of g, ad_f g, ..., ad_f^k g is involutive, and that the last is full.
+
+    A discrete system is decided only where its own outputs do the job, or it is not accessible.
+
+    Examples
+    --------
+    >>> import hopsym as hs
+    >>> feedback_linearizability(hs.equations({"x": "sin(z)", "z": "u - x^2"}, outputs={"y": "z"}))
+    Linearisable by feedback: proved (the spans of g, ad_f g, ... are involutive and reach rank 2)
+    """
+    order = relative_order(system)
+    graph, states = order.evidence.graph, len(system.states)
+    smooth = not kinks([*graph.equations.values(), *graph.outputs.values()])
+    full = order.proved and sum(filter(None, order.orders)) == states
+    if smooth and full and order.rank.value == len(order.orders):
+        return Linearizability("proved", "the relative orders add up to the number of states")
+    if not system.dt:
+        try:
+            return _by_brackets(graph)
+        except (OutOfReach, InputError):
+            return Linearizability("unknown", "the brackets grow too long to decide")
+    reach = accessibility(system)
+    if reach.proved and reach.rank < states:
+        return Linearizability("refuted", f"the inputs steer only {reach.rank} of {states} states")
+    return Linearizability("unknown", "no outputs of full relative order are known")
+
+
+def _by_brackets(graph: Dependence) -> Linearizability:
+    """Treat the inputs as states with free rates, so that the system need not be affine in them."""
+    system = graph.system
+    drift = dict(zip(system.states, graph.valued(graph.equations.values()), strict=True))
+    span = Span(Algebra(drift.values(), 3 * BUDGET), graph.region)
+    earlier: list[Row] = []
+    fields: list[Row] = [{u: sp.S.One} for u in system.inputs]
+    while latest := list(filter(None, map(span.add, fields))):
+        if (rank := len(span.basis) - len(system.inputs)) == len(drift):
+            reason = f"the spans of g, ad_f g, ... are involutive and reach rank {rank}"
+            return _if_proved(span.proved and span.dense, "proved", reason)
+        for field in latest:
+            if any(span.add(bracket(other, field)) for other in earlier):
+                reason = f"the span of g, ad_f g, ... is not involutive at rank {rank}"
+                return _if_proved(span.proved, "refuted", reason)
+            earlier.append(field)
+        fields = [bracket(drift, field) for field in latest]
+    rank = len(span.basis) - len(system.inputs)
+    return _if_proved(
+        span.proved, "refuted", f"g, ad_f g, ... reach only rank {rank} of {len(drift)}"
+    )
+
+
+def _if_proved(proved: bool, verdict: Verdict, reason: str) -> Linearizability:
+    if proved:
+        return Linearizability(verdict, reason)
+    return Linearizability("unknown", f"it seems that {reason}, but that is not proved everywhere")

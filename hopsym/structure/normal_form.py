@@ -1,0 +1,192 @@
+"""The Byrnes-Isidori normal form: chains of integrators, and the internal dynamics beside them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any
+
+import sympy as sp
+
+from hopsym.errors import InputError, listing
+from hopsym.model.display import latex_rows, printer_for
+from hopsym.model.equations import Equations
+from hopsym.model.result import Result
+from hopsym.model.system import System
+from hopsym.rigour.algebra import tidy
+from hopsym.rigour.balls import enclose
+from hopsym.rigour.identities import proves_zero
+from hopsym.rigour.ranks import Echelon
+from hopsym.rigour.witness import Sample
+from hopsym.structure.dependence import Dependence
+from hopsym.structure.integrals import first_integrals
+from hopsym.structure.lie import advanced, output_chain
+from hopsym.structure.manifold import derived
+from hopsym.structure.order_text import fits, summary_printer, table
+from hopsym.structure.relative_order import RelativeOrder, relative_order
+from hopsym.structure.solving import NoClosedForm, Solver
+from hopsym.symbolic.calculus import gradient
+from hopsym.symbolic.latex import latex_name
+from hopsym.symbolic.names import symbol, unused
+from hopsym.symbolic.printer import LatexPrinter, TextPrinter
+from hopsym.symbolic.walk import substitute
+
+Table = dict[sp.Symbol, sp.Expr]
+
+
+@dataclass(frozen=True, repr=False)
+class NormalForm(Result):
+    """The coordinates xi (each output and its derivatives) and eta (the rest), near the point."""
+
+    original: System
+    coordinates: Table
+    """Each new state, in terms of the original's. Empty if `reason` says why there are none."""
+    rates: Table
+    """The rate or next value of each, in terms of the original's states."""
+    internal: tuple[sp.Symbol, ...] = ()
+    input_free: bool = False
+    """Whether it is proved that no internal coordinate's equation reads an input."""
+    inverse: Table | None = None
+    """The original's states in the new ones, where there is a closed form."""
+    system: System | None = None
+    """The system in the new states, where `inverse` is known."""
+    reason: str = ""
+
+    def __str__(self) -> str:
+        if self.reason:
+            return f"Normal form: not found, since {self.reason}."
+        shown = self.system or self.original
+        rate = "{}(k+1)" if self.original.dt else "{}'"
+        tables = [
+            table(self.original, ((z.name, e) for z, e in self.coordinates.items())),
+            table(shown, ((rate.format(z), e) for z, e in self._dynamics().items())),
+        ]
+        change, dynamics = (text or "  (too long to show)" for text in tables)
+        heading = "In them" if self.system else "No inverse was found, so in the original states"
+        lines = ["Normal form, in the coordinates", change, heading, dynamics]
+        if self.internal and self.input_free:
+            lines.append(f"No input enters {listing(self.internal)}.")
+        elif self.internal:
+            lines.append("No full set of internal coordinates free of the input was found.")
+        return "\n".join(lines)
+
+    def to_dict(self) -> dict[str, Any]:
+        write = printer_for(self.original, TextPrinter, digits=None)
+        tables = {
+            "coordinates": self.coordinates,
+            "inverse": self.inverse,
+            "dynamics": self._dynamics(),
+        }
+        return {
+            **{k: t and {z.name: write(e) for z, e in t.items()} for k, t in tables.items()},
+            "internal": [z.name for z in self.internal],
+            "input_free": self.input_free,
+            "reason": self.reason,
+        }
+
+    def latex_rows(self) -> list[tuple[str, str]]:
+        if not fits(*self.coordinates.values(), *self._dynamics().values(), factor=3):
+            return []
+        show = summary_printer(self.original, LatexPrinter)
+        rows = [(latex_name(z.name), show(e)) for z, e in self.coordinates.items()]
+        return rows + (latex_rows(self.system, matrices=False) if self.system else [])
+
+    def _dynamics(self) -> Table:
+        if self.system is None:
+            return self.rates
+        return dict(zip(self.system.states, self.system.equations.dynamics, strict=True))
+
+
+def normal_form(system: System) -> NormalForm:
+    """Take each output and its first r - 1 derivatives as states, and complete them.
+
+    The internal coordinates satisfy L_g η = 0 where such can be found, and are original states
+    otherwise. Ball arithmetic proves that the change of coordinates is regular at the point.
+
+    Examples
+    --------
+    >>> import hopsym as hs
+    >>> plant = hs.equations({"x": "z + u", "z": "-z + 2*u"}, outputs={"y": "x"})
+    >>> form = normal_form(plant)
+    >>> form.coordinates, form.system.dynamics[1]
+    ({xi1: x, eta1: -2*x + z}, -3*eta1 - 6*xi1)
+    """
+    order = relative_order(system)
+    if obstacle := order.obstacle():
+        return NormalForm(system, {}, {}, reason=obstacle)
+    try:
+        return _normal_form(order)
+    except InputError:
+        return NormalForm(system, {}, {}, reason="the outputs' derivatives are too long to form")
+
+
+def _normal_form(order: RelativeOrder) -> NormalForm:
+    system, graph = order.system, order.evidence.graph
+    chains = [output_chain(system, name).expressions for name in graph.outputs]
+    external = [(links[k], links[k + 1]) for links in chains for k in range(len(links) - 1)]
+    near = graph.region.on(order.point.box).sample()
+    independent = Echelon[sp.Symbol]()
+
+    def is_new(coordinate: sp.Expr) -> bool:
+        slopes = gradient(coordinate, graph.equations)
+        value, *balls = enclose([coordinate, *slopes.values()], near)
+        row = dict(zip(slopes, balls, strict=True))
+        return value.is_finite() and independent.add(row) is not None
+
+    if not all(is_new(link) for link, _ in external):
+        return NormalForm(system, {}, {}, reason="the coordinates may be singular at the point")
+    internal, input_free = [], True
+    for coordinate, rate, is_free in _candidates(graph):
+        if len(independent.rows) == len(system.states):
+            break
+        if is_new(coordinate):
+            internal.append((coordinate, rate))
+            input_free &= is_free
+
+    taken = {*system.names, *graph.outputs}
+    xi = [symbol(unused(f"xi{k + 1}", taken)) for k in range(len(external))]
+    eta = [symbol(unused(f"eta{k + 1}", taken)) for k in range(len(internal))]
+    pairs = dict(zip((*xi, *eta), (*external, *internal), strict=True))
+    coordinates = {z: tidy(coordinate) for z, (coordinate, _) in pairs.items()}
+    rates, outputs, position = {z: tidy(rate) for z, (_, rate) in pairs.items()}, {}, 0
+    for name, links in zip(graph.outputs, chains, strict=True):
+        own = xi[position : position + len(links) - 1]
+        rates |= dict(pairwise(own))
+        outputs[name], position = own[0] if own else links[0], position + len(own)
+    inverse, changed = _inverted(order, coordinates, rates, outputs, near)
+    return NormalForm(system, coordinates, rates, tuple(eta), input_free, inverse, changed)
+
+
+def _candidates(graph: Dependence) -> Iterator[tuple[sp.Expr, sp.Expr, bool]]:
+    """Yield coordinates with their rates: first those free of the input, then the plain states."""
+    system = graph.system
+    dynamics = dict(zip(system.states, graph.pruned(graph.equations.values()), strict=True))
+    for coordinate in first_integrals(graph):
+        if set(graph.read_by(coordinate)).isdisjoint(system.inputs):
+            rate = advanced(coordinate, dynamics, discrete=bool(system.dt))
+            if all(map(proves_zero, graph.valued(gradient(rate, set(system.inputs)).values()))):
+                yield coordinate, substitute([rate], system.point_inputs)[0], True
+    yield from ((x, rate, False) for x, rate in dynamics.items())
+
+
+def _inverted(
+    order: RelativeOrder,
+    coordinates: Table,
+    rates: Table,
+    outputs: dict[str, sp.Expr],
+    near: Sample,
+) -> tuple[Table | None, System | None]:
+    system = order.system
+    near.update(zip(coordinates, enclose(list(coordinates.values()), near), strict=True))
+    solver = Solver(near)
+    try:
+        solver.solve_all([value - z for z, value in coordinates.items()], system.states)
+        dynamics = tuple(map(solver.restricted, rates.values()))
+        signals = tuple((name, solver.restricted(output)) for name, output in outputs.items())
+        inverse = {x: solver.restricted(x) for x in system.states}
+    except NoClosedForm:
+        return None, None
+    values = substitute(list(coordinates.values()), {**system.values, **order.point.values})
+    point = {z: value for z, value in zip(coordinates, values, strict=True) if value.is_number}
+    equations = Equations(tuple(coordinates), system.inputs, dynamics, signals, signals, system.dt)
+    used = chain(dynamics, dict(signals).values())
+    return inverse, derived(system, equations, used, point | system.point_inputs)

@@ -1,0 +1,105 @@
+"""Whether a relative order holds at the operating point, kinks and all."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import sympy as sp
+from flint import arb
+
+from hopsym.rigour.balls import enclose, is_analytic
+from hopsym.rigour.witness import PRECISIONS, Point
+from hopsym.structure.decoupling import Decoupling
+from hopsym.structure.point import OperatingPoint, operating_point
+from hopsym.symbolic.functions import operation
+from hopsym.symbolic.walk import nodes, symbols_in
+
+_NEARBY = arb(0, 1e-200)
+_MOST_DRAWN = 20_000  # free weights
+
+
+def is_defined_at(gains: Decoupling, point: OperatingPoint) -> bool | None:
+    """Decide whether gains of full generic rank keep it at the point. None if undecided."""
+    system = gains.graph.system
+    free = [p.symbol for p in system.parameters if p.value is None]
+    unplaced = set(system.states).difference(dict(system.point))
+    if system.network and free and unplaced and not point.is_equilibrium:
+        return _is_regular_for_some_weights(gains, free) or None
+    # Widened, so that a gain that jumps at the point shows both of its values.
+    box = {variable: value + _NEARBY for variable, value in point.box.items()}
+    if gains.is_regular_on(box):
+        return bool(system.network) or _is_smooth_enough(gains, box) or None
+    return False if gains.is_singular_at(point.values) else None
+
+
+def _is_regular_for_some_weights(gains: Decoupling, free: list[sp.Symbol]) -> bool:
+    """The equilibrium moves analytically with the weights, so one choice of them is a witness."""
+
+    def doubts(sample: Point) -> list[sp.Expr] | None:
+        drawn = {weight: f"{float(sample[weight]):.3f}" for weight in free}
+        found = operating_point(gains.graph.system.with_values(drawn))
+        box = {**found.box, **{weight: arb(value) for weight, value in drawn.items()}}
+        return None if found.verified and gains.is_regular_on(box) else []
+
+    if len(free) > _MOST_DRAWN:
+        return False
+    return gains.graph.region.witness(doubts, precisions=PRECISIONS[:1]) is not None
+
+
+def _is_smooth_enough(gains: Decoupling, box: Point) -> bool:
+    """Check that each equation can be differentiated as often as the chains to the inputs ask."""
+    graph = gains.graph
+    demands = defaultdict(list)
+    for name, found in gains.orders.items():
+        assert found.order is not None
+        demands[found.order].append(graph.outputs[name])
+        for state, depth in graph.depths(graph.outputs[name]).items():
+            if depth < found.order and state in graph.equations:
+                demands[found.order - 1 - depth].append(graph.equations[state])
+    # The last equation is not differentiated, so it may jump, as with dry friction.
+    last = demands.pop(0, [])
+
+    def doubts(sample: Point) -> list[sp.Expr] | None:
+        smooth = (is_smooth(e, graph.variables, sample, times) for times, e in demands.items())
+        defined = all(value.is_finite() for value in enclose(last, sample))
+        return None if defined and all(smooth) else []
+
+    return graph.region.on(box).witness(doubts) is not None
+
+
+def is_smooth(
+    expressions: Sequence[sp.Expr], variables: set[sp.Symbol], point: Point, times: int
+) -> bool:
+    """Prove that the expressions have `times` continuous derivatives near the point.
+
+    Examples
+    --------
+    >>> x = sp.Symbol("x", real=True)
+    >>> [is_smooth([x * abs(x)], {x}, {x: arb(0)}, times) for times in (1, 2)]
+    [True, False]
+    """
+    parts = nodes(expressions)
+    values: dict[sp.Expr, arb] = dict(zip(parts, enclose(parts, point), strict=True))
+    if not all(value.is_finite() for value in values.values()):
+        return False
+    parents = defaultdict(list, {expression: [None] for expression in expressions})
+    for node in parts:
+        for argument in node.args:
+            parents[argument].append(node)
+    kinks = (node for node in parts if not is_analytic(node, [values[a] for a in node.args]))
+    moving = (kink for kink in kinks if variables.intersection(symbols_in([kink])))
+    return all(times <= _derivatives(kink, parent) for kink in moving for parent in parents[kink])
+
+
+def _derivatives(kink: sp.Expr, parent: sp.Expr | None) -> int:
+    """Count the continuous derivatives of a kink in its place: one for a abs(a), -1 for a jump."""
+    name = operation(kink)
+    if name not in ("abs", "sign"):
+        return 0 if name in ("min", "max") else -1
+    own = 0 if name == "abs" else -1
+    if parent is None or not (parent.is_Mul or parent.is_Pow):
+        return own
+    powers, argument = parent.as_powers_dict(), kink.args[0]
+    vanishing = powers.get(argument, 0) + powers.get(-argument, 0)
+    if name == "abs":
+        vanishing += powers.get(kink, 1) - 1
+    return own + int(vanishing) if sp.S(vanishing).is_Integer and vanishing > 0 else own

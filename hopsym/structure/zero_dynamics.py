@@ -1,0 +1,214 @@
+"""Zero dynamics: what the states do while the inputs hold the outputs at rest."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import ctx
+
+from hopsym.errors import InputError, counted, listing
+from hopsym.model.display import latex_rows, printer_for
+from hopsym.model.result import Result
+from hopsym.model.system import System
+from hopsym.rigour.arrays import midpoints
+from hopsym.rigour.spectrum import decide_stable
+from hopsym.rigour.verdicts import Verdict
+from hopsym.structure.chain_zeros import chain_form
+from hopsym.structure.equivalence import HopfieldForm
+from hopsym.structure.lie import output_chain
+from hopsym.structure.manifold import ClosedForm, solved_form
+from hopsym.structure.order_text import fits, table
+from hopsym.structure.relative_order import RelativeOrder, relative_order
+from hopsym.structure.solving import NoClosedForm
+from hopsym.structure.zeros import held_equilibrium, zero_jacobian
+from hopsym.symbolic.printer import TextPrinter
+from hopsym.symbolic.walk import substitute
+
+_PRECISION = 128
+_MOST_SHOWN = 12  # states
+_MOST_DECIDED = 500  # states, since a proof takes dense products of balls
+
+
+@dataclass(frozen=True, repr=False)
+class ZeroDynamics(Result):
+    """The motion that is left when the outputs are held at their values at the point.
+
+    The verdict needs no closed form, so that is worked out only when it is asked for.
+    """
+
+    order: RelativeOrder
+    dimension: int | None
+    """The number of states that are left. None where there is no vector relative order."""
+    eigenvalues: tuple[complex, ...] | None
+    """At the point, where they are the transmission zeros. None if `reason` says why not."""
+    minimum_phase: Verdict
+    """Whether they are exponentially stable at the point."""
+    reason: str
+    artefacts: int = 0
+    """Further zeros, at exactly 0, that a Hopfield form has only because it is an embedding."""
+
+    @property
+    def system(self) -> System | None:
+        """The zero dynamics in the states that are left. None where there is no closed form."""
+        return self._closed.system if self._closed else None
+
+    @property
+    def manifold(self) -> dict[sp.Symbol, sp.Expr] | None:
+        """The other states, in terms of those. One at rest has its value at the point."""
+        return self._closed.manifold if self._closed else None
+
+    @property
+    def input(self) -> dict[sp.Symbol, sp.Expr] | None:
+        """The inputs that hold the outputs, in terms of the states that are left."""
+        return self._closed.input if self._closed else None
+
+    @property
+    def is_global(self) -> bool:
+        """Whether `system` is known to hold every motion in which the outputs rest there."""
+        return self._closed is not None and self._closed.is_global
+
+    @cached_property
+    def implicit(self) -> tuple[sp.Expr, ...] | None:
+        """The expressions that vanish: y - y*, y', ..., y^(r). The last of each fixes an input."""
+        system, equations = self.order.system, []
+        try:
+            for name in self.order.evidence.orders:
+                chain = output_chain(system, name).expressions
+                rest = substitute(chain[:1], self.order.point.values)[0]
+                equations += [y - rest if system.dt or not k else y for k, y in enumerate(chain)]
+        except InputError:  # the input never arrives, or the derivatives are too long
+            return None
+        return tuple(equations)
+
+    def __str__(self) -> str:
+        if self.dimension is None:
+            return f"Zero dynamics: not defined, since {self.reason}."
+        left = f"{counted(self.dimension, 'state')} left with the outputs held"
+        lines = [f"Zero dynamics: {left if self.dimension else 'none'}"]
+        lines += self._equations() if self.dimension else []
+        if self.eigenvalues:
+            # The least stable first, in case the list is cut short.
+            growth = abs if self.order.system.dt else np.real
+            zeros = sorted((z for z in self.eigenvalues if z.imag >= 0), key=growth, reverse=True)
+            lines.append(f"  Eigenvalues at the point: {listing(map(_complex_text, zeros))}.")
+        if self.artefacts:
+            extra = counted(self.artefacts, "more zero")
+            lines.append(
+                f"  The Hopfield form has {extra} at exactly 0: artefacts of the embedding."
+            )
+        return "\n".join([*lines, f"  Minimum phase: {self.minimum_phase} ({self.reason})."])
+
+    def to_dict(self) -> dict[str, Any]:
+        write = printer_for(self.order.system, TextPrinter, digits=None)
+        zeros = self.eigenvalues
+        keys: dict[str, Any] = {
+            "dimension": self.dimension,
+            "eigenvalues": None if zeros is None else [[z.real, z.imag] for z in zeros],
+            "minimum_phase": self.minimum_phase,
+            "reason": self.reason,
+            "artefacts": self.artefacts,
+            **dict.fromkeys(("dynamics", "manifold", "input", "implicit")),
+        }
+        if self._is_small and (closed := self._closed):
+            dynamics = dict(zip(closed.system.states, self._rates(), strict=True))
+            tables = {"dynamics": dynamics, "manifold": closed.manifold, "input": closed.input}
+            keys |= {k: {x.name: write(e) for x, e in table.items()} for k, table in tables.items()}
+        elif self._is_small and self.implicit:
+            keys["implicit"] = list(map(write, self.implicit))
+        return keys
+
+    def latex_rows(self) -> list[tuple[str, str]]:
+        if self._is_small and self.system and fits(*self._rates()):
+            return latex_rows(self.system, matrices=False)[: self.dimension]
+        return []
+
+    @cached_property
+    def _closed(self) -> ClosedForm | None:
+        if self.dimension is None:
+            return None
+        try:
+            return (self.dimension and chain_form(self.order)) or solved_form(self.order)
+        except (NoClosedForm, InputError):  # the second, from expressions that grow too long
+            return None
+
+    @property
+    def _is_small(self) -> bool:
+        return self.dimension is not None and len(self.order.system.states) <= 4 * _MOST_SHOWN
+
+    def _rates(self) -> list[sp.Expr]:
+        assert self.system is not None
+        return substitute(self.system.equations.dynamics, self.system.point_inputs)
+
+    def _equations(self) -> list[str]:
+        original = self.order.system
+        if not self._is_small or (self.dimension or 0) > _MOST_SHOWN:
+            return []
+        if not (closed := self._closed):
+            implicit = table(original, (("0", equation) for equation in self.implicit or ()))
+            return ["  No closed form was found." + f" Implicitly:\n{implicit}" * bool(implicit)]
+        rate = "{}(k+1)" if original.dt else "{}'"
+        rows = [(x.name, value) for x, value in closed.manifold.items()]
+        rows += zip(map(rate.format, closed.system.states), self._rates(), strict=True)
+        rows += [(u.name, value) for u, value in closed.input.items()]
+        return [table(original, rows) or "  The equations are too long to show; --json has them."]
+
+
+def zero_dynamics(system: System | HopfieldForm | RelativeOrder) -> ZeroDynamics:
+    """Hold the outputs at their values at the point, and describe the motion that is left.
+
+    A Hopfield form is judged on its original, and its extra zeros are counted as `artefacts`.
+    Pass a `RelativeOrder` that you already have, to save finding it again.
+
+    Examples
+    --------
+    >>> import hopsym as hs
+    >>> plant = hs.equations({"x": "-x - 2*tanh(z) + u", "z": "-z + u"}, outputs={"y": "x"})
+    >>> result = zero_dynamics(plant)
+    >>> result.system.dynamics[0], result.eigenvalues, result.minimum_phase
+    (-z + 2*tanh(z), ((1+0j),), 'refuted')
+    """
+    if isinstance(system, HopfieldForm):
+        return replace(zero_dynamics(system.original), artefacts=system.extra_zeros)
+    order = system if isinstance(system, RelativeOrder) else relative_order(system)
+    if obstacle := order.obstacle(square=True):
+        return ZeroDynamics(order, None, None, "unknown", obstacle)
+    original, graph = order.system, order.evidence.graph
+    dimension = len(original.states) - sum(filter(None, order.orders))
+    result = partial(ZeroDynamics, order, dimension)
+    free = len(graph.values) < len(original.parameters)
+    doubted = "the relative order is not proved" * (not order.proved)
+
+    # A network's point is its equilibrium, wherever free weights may put that.
+    if not (free and original.network) and not order.point.is_equilibrium:
+        return result(None, "unknown", "the point is no equilibrium" + " for all parameters" * free)
+    if not dimension:
+        return result((), "unknown" if doubted else "proved", doubted or "no state is left to move")
+    point = held_equilibrium(order)
+    with ctx.workprec(_PRECISION):
+        jacobian = zero_jacobian(order, point.box)
+    if jacobian is None or not np.isfinite(floats := midpoints(jacobian)).all():
+        kink = "the equations have no bounded, continuous slope at the point"
+        return result(None, "unknown", "it depends on the free parameters" if free else kink)
+
+    eigenvalues = tuple(map(complex, np.sort_complex(np.linalg.eigvals(floats) + 0.0)))
+    doubted = doubted or "the equilibrium could not be verified" * (not point.verified)
+    doubted = doubted or f"no proof is tried beyond {_MOST_DECIDED} states" * (
+        dimension > _MOST_DECIDED
+    )
+    if doubted:
+        return result(eigenvalues, "unknown", doubted)
+    verdict = decide_stable(jacobian, bool(original.dt))
+    stable = "inside the unit circle" if original.dt else "in the left half-plane"
+    unstable = "outside the unit circle" if original.dt else "in the right half-plane"
+    reasons = {
+        "proved": f"every eigenvalue lies {stable}",
+        "refuted": f"an eigenvalue lies {unstable}",
+        "unknown": "an eigenvalue is on or too near the boundary for the linearisation to decide",
+    }
+    return result(eigenvalues, verdict, reasons[verdict])
+
+
+def _complex_text(z: complex) -> str:
+    return f"{z.real:.5g} ± {z.imag:.5g}j" if z.imag else f"{z.real:.5g}"

@@ -1,0 +1,107 @@
+"""The Jacobian of the zero dynamics, in balls. It needs no closed form."""
+
+from collections import ChainMap
+
+import sympy as sp
+from flint import arb, arb_mat
+
+from hopsym.model.equations import Equations
+from hopsym.model.lure import LureNetwork
+from hopsym.model.system import System
+from hopsym.rigour.balls import enclose
+from hopsym.rigour.lure import Lure
+from hopsym.rigour.ranks import Echelon
+from hopsym.rigour.witness import Point
+from hopsym.structure.dependence import Dependence
+from hopsym.structure.fields import residuals
+from hopsym.structure.flow import Balls, row_times
+from hopsym.structure.point import OperatingPoint, operating_point
+from hopsym.structure.regularity import is_smooth
+from hopsym.structure.relative_order import RelativeOrder
+from hopsym.symbolic.calculus import gradient
+from hopsym.symbolic.walk import substitute
+
+
+def held_equilibrium(order: RelativeOrder) -> OperatingPoint:
+    """Return the operating point, verified if need be with the outputs held and the inputs free.
+
+    A plant with an integrator has a line of equilibria, from which the outputs pick one.
+    """
+    point, system, graph = order.point, order.system, order.evidence.graph
+    if point.verified or not point.is_equilibrium:
+        return point
+    outputs = graph.valued(graph.outputs.values())
+    errors = [h - y for h, y in zip(outputs, substitute(outputs, point.values), strict=True)]
+    unknowns = (*system.states, *system.inputs)
+    equations = Equations(unknowns, (), (*residuals(system), *errors), (), ())
+    held = operating_point(System(equations, system.parameters, tuple(point.values.items())))
+    return held if held.verified else point
+
+
+def zero_jacobian(order: RelativeOrder, box: Point) -> arb_mat | None:
+    """Restrict the linearisation to the states and inputs that keep each output at rest.
+
+    Its eigenvalues are the transmission zeros. Returns None where the balls cannot bound it.
+    """
+    graph, system = order.evidence.graph, order.system
+    known = dict(zip(graph.values, enclose(list(graph.values.values()), {}), strict=True))
+    point = ChainMap(dict(box), known, {p.symbol: arb.nan() for p in system.parameters})
+    slopes = _slopes(graph, point)
+    if slopes is None:
+        return None
+    constraints, resting = [], Echelon[sp.Symbol]()
+    for output, count in zip(graph.outputs.values(), order.orders, strict=True):
+        row: Balls | None = _enclosed(gradient(output, graph.variables), point)
+        # Reducing each row by the earlier ones avoids the powers of the Jacobian.
+        chain = Echelon[sp.Symbol]()
+        for _ in range(count or 0):
+            row = chain.add({x: value for x, value in (row or {}).items() if x in slopes})
+            if row is None or resting.add(row) is None:
+                return None
+            constraints.append(row)
+            row = row_times(row, slopes)
+        constraints.append(row or {})
+
+    bound = [*resting.rows, *system.inputs]
+    free = [x for x in system.states if x not in resting.rows]
+    try:
+        response = _matrix(constraints, bound).solve(_matrix(constraints, free))
+    except ZeroDivisionError:
+        return None
+    rows = [slopes[x] for x in free]
+    jacobian = _matrix(rows, free) - _matrix(rows, bound) * response
+    return jacobian if all(entry.is_finite() for entry in jacobian.entries()) else None
+
+
+def _slopes(graph: Dependence, point: Point) -> dict[sp.Symbol, Balls] | None:
+    system = graph.system
+    if not isinstance(system.network, LureNetwork):
+        expressions = [*graph.equations.values(), *graph.outputs.values()]
+        # Free parameters are drawn for this test, since they may drop out of the slopes.
+        box = {variable: point[variable] for variable in graph.variables}
+        if not is_smooth(expressions, graph.variables, graph.region.on(box).sample(), times=1):
+            return None
+        return {x: _enclosed(graph.slopes(x, graph.variables), point) for x in system.states}
+    if len(graph.values) < len(system.parameters):
+        return None
+    lure = Lure.of(system)
+    by_states = lure.enclose_slopes([point[x] for x in system.states], []).tolist()
+    slopes = {
+        x: {y: slope for y, slope in zip(system.states, row, strict=True) if not slope.is_zero()}
+        for x, row in zip(system.states, by_states, strict=True)
+    }
+    for (i, j), gain in lure.F.entries.items():
+        slopes[system.states[i]][system.inputs[j]] = gain
+    return slopes
+
+
+def _enclosed(row: dict[sp.Symbol, sp.Expr], point: Point) -> Balls:
+    return dict(zip(row, enclose(list(row.values()), point), strict=True))
+
+
+def _matrix(rows: list[Balls], columns: list[sp.Symbol]) -> arb_mat:
+    matrix, place = arb_mat(len(rows), len(columns)), {x: j for j, x in enumerate(columns)}
+    for i, row in enumerate(rows):
+        for x in row.keys() & place.keys():
+            matrix[i, place[x]] = row[x]
+    return matrix
