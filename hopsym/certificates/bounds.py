@@ -12,8 +12,9 @@ from flint import arb, arb_mat
 from hopsym.certificates import checks, lmis
 from hopsym.certificates.budget import Budget
 from hopsym.certificates.findings import Evidence, plain
-from hopsym.certificates.ladder import circle, first_certified, proposing
+from hopsym.certificates.ladder import circle, first_certified
 from hopsym.certificates.lmis import Balls
+from hopsym.certificates.multipliers import proposing
 from hopsym.certificates.scaling import Balanced
 from hopsym.model.lure import LureNetwork
 from hopsym.model.result import Result

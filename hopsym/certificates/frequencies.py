@@ -12,7 +12,7 @@ from scipy import linalg
 
 from hopsym.certificates import lmis
 from hopsym.certificates.budget import Budget
-from hopsym.certificates.multipliers import InfeasibleError, find_multipliers, margins
+from hopsym.certificates.multipliers import InfeasibleError, find_multipliers, margins, proposing
 from hopsym.certificates.scaling import Balanced
 from hopsym.rigour.arrays import balancing
 from hopsym.rigour.definite import cholesky
@@ -45,6 +45,22 @@ def propose_absolute(system: Balanced, popov: bool, budget: Budget) -> Iterator[
     change = (settled.neurons / system.neurons) ** 2
     for P in _riccati_solutions(settled, np.diag(T * change), np.diag(L * change), budget):
         yield settled.restore(P, T * change, L * change if popov else None)
+
+
+def propose_in_sector(
+    A: np.ndarray,
+    B: np.ndarray,
+    C: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    popov: bool,
+    budget: Budget,
+) -> Numbers | None:
+    """Return the first proposal for slopes between `lower` and `upper`."""
+    with proposing():
+        system = Balanced.of(*lmis.in_sector(A, B, C, np.diag(lower), np.diag(upper)))
+        return next(propose_absolute(system, popov, budget), None)
+    return None
 
 
 def _multipliers(

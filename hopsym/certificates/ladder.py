@@ -1,8 +1,7 @@
 """The sufficient tests for continuous networks, from the cheapest to the strongest."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -11,7 +10,7 @@ from hopsym.certificates.budget import Budget
 from hopsym.certificates.checks import certifies
 from hopsym.certificates.findings import Claim, Evidence, Finding
 from hopsym.certificates.frequencies import propose_absolute, propose_diagonal
-from hopsym.certificates.multipliers import InfeasibleError
+from hopsym.certificates.multipliers import proposing
 from hopsym.certificates.scaling import Balanced
 from hopsym.rigour.lure import Lure
 
@@ -44,17 +43,6 @@ def first_certified(lure: Lure, rungs: Sequence[Rung], budget: Budget) -> Eviden
 def proved_by(certificate: Evidence, claim: Claim) -> Finding:
     test = certificate["test"]
     return Finding("proved", claim, f"by {_TITLES.get(test, f'the {test} test')}", certificate)
-
-
-@contextmanager
-def proposing() -> Iterator[None]:
-    """Let a floating-point search overflow or break down, since it then just proposes nothing."""
-    with (
-        warnings.catch_warnings(action="ignore"),
-        np.errstate(all="ignore"),
-        suppress(InfeasibleError, np.linalg.LinAlgError),
-    ):
-        yield
 
 
 def circle(lure: Lure, budget: Budget, rate: float = 0.0) -> Iterator[Evidence]:

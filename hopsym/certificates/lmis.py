@@ -54,11 +54,11 @@ def gain(
     )
 
 
-def sector(
-    A: Matrix, B: Matrix, C: Matrix, lower: Matrix, upper: Matrix, P: Matrix, T: Matrix
-) -> Matrix:
-    """zᵀ P z decreases wherever S lies between the diagonal matrices `lower` and `upper`."""
-    return circle(A + B @ lower @ C, B @ (upper + lower * -1), C, P, T)
+def in_sector(
+    A: Matrix, B: Matrix, C: Matrix, lower: Matrix, upper: Matrix
+) -> tuple[Matrix, Matrix, Matrix]:
+    """Return the loop whose slopes run from 0 to 1 as S runs between two diagonal matrices."""
+    return A + B @ lower @ C, B @ (upper + lower * -1), C
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,10 @@ A Newton step costs O(m³) for m neurons, where a general semidefinite solver ta
 Like any solver, it only proposes.
 """
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
 import numpy as np
 
 from hopsym.certificates.budget import Budget
@@ -16,6 +20,17 @@ _PULL = 1e-5  # on the multipliers beyond the first m, which nothing else need b
 
 class InfeasibleError(Exception):
     """No multipliers exist, as far as floating point can tell, so no other solver need try."""
+
+
+@contextmanager
+def proposing() -> Iterator[None]:
+    """Let a floating-point search overflow or break down, since it then just proposes nothing."""
+    with (
+        warnings.catch_warnings(action="ignore"),
+        np.errstate(all="ignore"),
+        suppress(InfeasibleError, np.linalg.LinAlgError),
+    ):
+        yield
 
 
 def find_multipliers(blocks: np.ndarray, start: np.ndarray, budget: Budget) -> np.ndarray | None:

@@ -14,6 +14,7 @@ from hopsym.certificates.findings import Evidence
 from hopsym.certificates.linearisation import LINEARISATION, rests_by_default, split
 from hopsym.certificates.plants import BOUNDED, ROUTH, jacobian_everywhere, judge_by_jacobian
 from hopsym.certificates.regions import attracts
+from hopsym.certificates.sweep import SWEEP, certifies_sweep
 from hopsym.certificates.witnesses import refutes
 from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.system import System
@@ -86,7 +87,8 @@ def _finding_holds(
     if verdict == "refuted":
         return not local and refutes(field, evidence, len(system.states), len(system.inputs))
     strong_enough = claim != "contracting" or test in checks.CONTRACTION_TESTS
-    return isinstance(field, Lure) and strong_enough and checks.certifies(field, evidence)
+    certifies = certifies_sweep if test == SWEEP else checks.certifies
+    return isinstance(field, Lure) and strong_enough and certifies(field, evidence)
 
 
 def _spectrum_verdict(jacobian: arb_mat, field: Field, evidence: Evidence) -> str:

@@ -10,20 +10,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import arb, arb_mat
+from flint import arb
 
 from hopsym.certificates import checks, lmis
 from hopsym.certificates.budget import Budget
 from hopsym.certificates.findings import Evidence, plain
-from hopsym.certificates.frequencies import propose_absolute
-from hopsym.certificates.ladder import proposing
+from hopsym.certificates.frequencies import propose_in_sector
 from hopsym.certificates.linearisation import values_text
 from hopsym.certificates.lmis import Balls
+from hopsym.certificates.multipliers import proposing
 from hopsym.certificates.scaling import Balanced
 from hopsym.model.result import Result
 from hopsym.model.system import System
-from hopsym.rigour.arrays import SparseBalls
+from hopsym.rigour.arrays import as_balls
 from hopsym.rigour.lure import Lure
+from hopsym.rigour.sectors import chord_slopes
 
 _FRACTIONS = (0.99, 0.95, 0.88, 0.78, 0.65, 0.5)  # of the largest radius that has a certificate
 
@@ -86,18 +87,14 @@ def attracts(lure: Lure, box: Sequence[arb], certificate: Evidence) -> bool:
     extents = C * P.matrix.solve(C.transpose(), nonstop=True)  # squared, on the diagonal
     if not all(r > 0 and extents[i, i] < arb(r) * r for i, r in enumerate(radii.tolist())):
         return False
-    lower, upper = (Balls(_diagonal(end)) for end in _sector(lure.enclose_arguments(box), radii))
-    return checks.is_negative(lmis.sector(*checks.loop_balls(lure), lower, upper, P, T))
+    ends = (Balls(as_balls(np.diag(end))) for end in _sector(lure.enclose_arguments(box), radii))
+    return checks.is_negative(lmis.circle(*lmis.in_sector(*checks.loop_balls(lure), *ends), P, T))
 
 
-def _sector(arguments: Sequence[arb], radii: np.ndarray) -> tuple[list[arb], list[arb]]:
-    """Bound the slopes of tanh's chords from each argument. They have a single peak."""
-    lower, upper = [], []
-    for y, r in zip(arguments, radii.tolist(), strict=True):
-        left, right = (((y + step).tanh() - y.tanh()) / step for step in (-r, r))
-        lower.append(left.min(right))
-        upper.append(left.max(right) if abs(y) >= r else arb(1))
-    return lower, upper
+def _sector(arguments: Sequence[arb], radii: np.ndarray) -> np.ndarray:
+    """Return the least and greatest slope of each neuron's chords, as two rows."""
+    pairs = zip(arguments, radii.tolist(), strict=True)
+    return np.array([chord_slopes(y, y + arb(0, radius)) for y, radius in pairs]).T
 
 
 def _proposals(
@@ -106,12 +103,14 @@ def _proposals(
     A, B, C = lure.loop
     if not budget.allows_products(2, sum(B.shape)):
         return
-    lower, upper = (np.array(end, float) for end in _sector(arguments, radii))
+    lower, upper = _sector(arguments, radii)
     limits, found = C / radii[:, None], None
-    with proposing():
-        system = Balanced.of(A + B * lower @ C, B * (upper - lower), C)
-        solver = _smallest_trace(system, limits, budget) if optimise else None
-        found = next(solver or propose_absolute(system, False, budget), None)
+    if optimise:
+        with proposing():
+            system = Balanced.of(*lmis.in_sector(A, B, C, np.diag(lower), np.diag(upper)))
+            found = next(_smallest_trace(system, limits, budget), None)
+    else:
+        found = propose_in_sector(A, B, C, lower, upper, False, budget)
     if found and np.linalg.eigvalsh(found["P"])[0] > 0:
         size = (limits * np.linalg.solve(found["P"], limits.T).T).sum(axis=1).max() * (1 + 1e-6)
         yield {"test": "sector", "radii": radii, "P": found["P"] * size, "T": found["T"] * size}
@@ -134,7 +133,3 @@ def _smallest_trace(
     constraints.append(at_most(lmis.circle(*system.loop, P, cp.diag(T)), -1e-6 * cp.trace(P)))
     if values := solve(cp.Minimize(cp.trace(P)), constraints, P, T):
         yield system.restore(*values)
-
-
-def _diagonal(entries: Sequence[arb]) -> arb_mat:
-    return SparseBalls((len(entries),) * 2, {(i, i): e for i, e in enumerate(entries)}).dense

@@ -9,7 +9,7 @@ from hopsym.certificates.bounds import Bound, contraction_rate, incremental_gain
 from hopsym.certificates.budget import DEFAULT_SECONDS, Budget
 from hopsym.certificates.filters import filter_stability
 from hopsym.certificates.findings import Claim, Evidence, Finding
-from hopsym.certificates.ladder import climb, proposing
+from hopsym.certificates.ladder import climb
 from hopsym.certificates.linearisation import (
     Equilibrium,
     local_stability,
@@ -17,9 +17,11 @@ from hopsym.certificates.linearisation import (
     split,
     values_text,
 )
+from hopsym.certificates.multipliers import proposing
 from hopsym.certificates.plants import ROUTH, judge_by_jacobian
 from hopsym.certificates.regions import Region, find_region
 from hopsym.certificates.report import Stability
+from hopsym.certificates.sweep import certifies_sweep, propose_sweep
 from hopsym.certificates.witnesses import ESCAPE, SEVERAL, find_equilibria, find_witness
 from hopsym.errors import InputError, listing, quoted
 from hopsym.model.locally_recurrent import LocallyRecurrent
@@ -108,17 +110,17 @@ def certify(field: Field, claim: Claim, budget: Budget) -> Finding:
 
 
 def refute(
-    unknown: Finding, field: Field, x: np.ndarray, inputs: dict[str, float], budget: Budget
+    system: System, field: Field, x: np.ndarray, budget: Budget, other_inputs: bool = True
 ) -> Finding:
-    """Search for a witness, starting from the state x at these inputs."""
+    """Search for a witness against "stable", starting from the state x at the point's inputs."""
     witness = None
     with proposing():
-        witness = find_witness(field, x, np.array(list(inputs.values())), budget)
+        witness = find_witness(field, x, _point_inputs(system), other_inputs, budget)
     if witness is None:
-        return replace(
-            unknown, reason=f"neither a certificate nor a witness was found{budget.excuse}"
-        )
-    return Finding("refuted", unknown.claim, _explain(witness, list(inputs)), witness=witness)
+        reason = f"neither a certificate nor a witness was found{budget.excuse}"
+        return Finding("unknown", "stable", reason)
+    names = [u.name for u in system.inputs] if other_inputs else []
+    return Finding("refuted", "stable", _explain(witness, names), witness=witness)
 
 
 def needs_values(system: System, claim: Claim) -> Finding:
@@ -148,8 +150,13 @@ def _findings(system: System, field: Field, budget: Budget) -> list[Finding]:
     if stable.verdict == "unknown" and local.verdict == "refuted":
         stable = replace(local, claim="stable", reason="it is not even locally stable")
     elif stable.verdict == "unknown":
-        inputs = {u.name: float(value) for u, value in system.point_inputs.items()}
-        stable = refute(stable, field, start, inputs, budget)
+        stable = refute(system, field, start, budget)
+    if stable.verdict == "unknown" and isinstance(field, Lure):
+        with proposing():  # last, since it takes a hundred times as long as the ladder
+            sweep = propose_sweep(field, _point_inputs(system), budget.share(0.5))
+            if sweep and certifies_sweep(field, sweep):
+                reason = "by the Popov criterion, on one range of the input at a time"
+                stable = Finding("proved", "stable", reason, sweep)
     if stable.verdict == "refuted":
         contracting = replace(stable, claim="contracting", reason="it is not stable")
     return [local, stable, contracting]
@@ -210,8 +217,12 @@ def _explain(witness: Evidence, inputs: list[str]) -> str:
     if witness["test"] == ESCAPE:
         return "the linear part is unstable, so starts far enough out diverge"
     found = "are two equilibria" if witness["test"] == SEVERAL else "is an unstable equilibrium"
-    at = values_text(dict(zip(inputs, witness["input"], strict=True)))
+    at = values_text(dict(zip(inputs, witness["input"], strict=False)))
     return f"at {at} there {found}" if inputs else f"there {found}"
+
+
+def _point_inputs(system: System) -> np.ndarray:
+    return np.array(list(system.point_inputs.values()), float)
 
 
 def _budget(seconds: float) -> Budget:

@@ -11,13 +11,8 @@ from hopsym.rigour.arrays import as_balls, midpoints
 _TINY = 1e-290
 
 
-class Field(ABC):
-    """r(x, u), which is zero at an equilibrium: the rate of the state, or its change in a step.
-
-    In floating point, states and inputs have a row for each of many points.
-    """
-
-    discrete: bool = False
+class Residual(ABC):
+    """A function r(x, u) in floating point, where x and u have a row for each of many points."""
 
     @abstractmethod
     def rates(self, x: np.ndarray, u: np.ndarray) -> np.ndarray: ...
@@ -25,6 +20,12 @@ class Field(ABC):
     @abstractmethod
     def slopes(self, x: np.ndarray, u: np.ndarray) -> np.ndarray:
         """Return dr/dx at each point."""
+
+
+class Field(Residual):
+    """What is zero at an equilibrium: the rate of the state, or its change in a step."""
+
+    discrete: bool = False
 
     @abstractmethod
     def enclose_rates(self, x: Sequence[arb], u: Sequence[arb]) -> list[arb]: ...
@@ -44,7 +45,7 @@ class Field(ABC):
 
 
 @np.errstate(all="ignore")
-def newton(field: Field, starts: np.ndarray, u: np.ndarray, steps: int = 40) -> np.ndarray:
+def newton(field: Residual, starts: np.ndarray, u: np.ndarray, steps: int = 40) -> np.ndarray:
     """Run a damped Newton iteration from each row. Rows that do not converge come back as NaN.
 
     A step is damped until the next one would be shorter, which does not depend on how the
@@ -89,10 +90,10 @@ def verify_equilibrium(field: Field, guess: np.ndarray, u: Sequence[arb]) -> lis
     Y = as_balls(_inverses(midpoints(field.enclose_slopes(centre.entries(), u))[None])[0])
     correction = -Y * _column(field.enclose_rates(centre.entries(), u))
     image, identity = correction, as_balls(np.eye(len(guess)))
-    for _ in range(6):
+    for _ in range(8):
         if not all(entry.is_finite() for entry in image.entries()):
             return None
-        offsets = [arb(0, 4 * entry.abs_upper() + _TINY) for entry in image.entries()]
+        offsets = [arb(0, 1.25 * entry.abs_upper() + _TINY) for entry in image.entries()]
         slopes = field.enclose_slopes((centre + _column(offsets)).entries(), u)
         image = correction + (identity - Y * slopes) * _column(offsets)
         pairs = zip(image.entries(), offsets, strict=True)

@@ -14,6 +14,7 @@ from hopsym.model.system import System
 from hopsym.rigour.arrays import SparseBalls
 from hopsym.rigour.balls import enclose
 from hopsym.rigour.equilibria import Field
+from hopsym.rigour.sectors import slope_range
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,15 @@ class Lure(Field):
         return self.A.floats, self.B.floats, self.C.floats
 
     @cached_property
+    def decays_by_itself(self) -> bool:
+        """Whether A is diagonal and negative."""
+        return self.A.is_diagonal and all(entry < 0 for entry in self.A.entries.values())
+
+    @cached_property
     def is_simple(self) -> bool:
         """Whether each neuron reads one state of its own, which decays by itself."""
-        decays = self.A.is_diagonal and all(entry < 0 for entry in self.A.entries.values())
-        return decays and self.C.is_diagonal and all(c != 0 for c in self.C.entries.values())
+        own = self.C.is_diagonal and all(entry != 0 for entry in self.C.entries.values())
+        return own and self.decays_by_itself
 
     @cached_property
     def settling(self) -> np.ndarray:
@@ -101,7 +107,7 @@ class Lure(Field):
         return _sum_of_products((self.A, x), (self.B, neurons), (self.F, u), (self.g, [arb(1)]))
 
     def enclose_slopes(self, x: Sequence[arb], u: Sequence[arb]) -> arb_mat:
-        slopes = [1 - t * t for t in map(arb.tanh, self.enclose_arguments(x))]
+        slopes = list(map(slope_range, self.enclose_arguments(x)))
         sloped = {(k, j): slopes[k] * weight for (k, j), weight in self.C.entries.items()}
         return self.A.dense + self.B.dense * SparseBalls(self.C.shape, sloped).dense
 

@@ -32,6 +32,8 @@ class OperatingPoint:
     """Whether the system rests at `values`, at least to their rounding."""
     verified: bool
     """Whether that is proved of `box`, exactly or by Krawczyk's test. A proof needs this."""
+    is_exact: bool = False
+    """Whether the system rests at `values` with no rounding at all."""
 
 
 def operating_point(system: System) -> OperatingPoint:
@@ -50,7 +52,7 @@ def operating_point(system: System) -> OperatingPoint:
     given = {x: value for x, value in system.point if x not in system.inputs}
     values = {x: given.get(x, sp.S.Zero) for x in system.states} | system.point_inputs
     if _rests_exactly(system, values):
-        return OperatingPoint(values, _balls(values), is_equilibrium=True, verified=True)
+        return OperatingPoint(values, _balls(values), True, verified=True, is_exact=True)
     if missing_values(system):
         return OperatingPoint(values, _balls(values), is_equilibrium=False, verified=False)
 

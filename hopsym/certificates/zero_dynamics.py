@@ -1,0 +1,70 @@
+"""Global stability of the zero dynamics."""
+
+import numpy as np
+
+from hopsym.certificates.budget import DEFAULT_SECONDS, Budget
+from hopsym.certificates.findings import Finding
+from hopsym.certificates.stability import certify, needs_values, refute
+from hopsym.certificates.witnesses import ESCAPE
+from hopsym.model.system import System
+from hopsym.structure.fields import field_of, missing_values
+from hopsym.structure.zero_dynamics import ZeroDynamics, zero_dynamics
+
+
+def zero_dynamics_stability(
+    system: System | ZeroDynamics, seconds: float = DEFAULT_SECONDS
+) -> Finding:
+    """Say whether, with the outputs held at the point, every remaining motion settles at one state.
+
+    The zero dynamics of a chain network are a network again, and get the same tests. The evidence
+    refers to `zero_dynamics(system).system`. Pass a `ZeroDynamics` that you already have.
+
+    Examples
+    --------
+    >>> import hopsym as hs
+    >>> matrices = {"B": [1, 1], "W": [[0, 0.5], [0, 0]], "Gamma": [[1], [1]]}
+    >>> zero_dynamics_stability(hs.hopfield(2, matrices=matrices))
+    stable: proved (by the M-matrix test)
+    """
+    zero = system if isinstance(system, ZeroDynamics) else zero_dynamics(system)
+    if zero.minimum_phase == "refuted":
+        eigenvalues = [[z.real, z.imag] for z in zero.eigenvalues or ()]
+        witness = {"test": "transmission zeros", "eigenvalues": eigenvalues}
+        return Finding("refuted", "stable", "they are unstable at the point", witness=witness)
+    if obstacle := _obstacle(zero):
+        return Finding("unknown", "stable", obstacle)
+    remaining = zero.system
+    assert remaining is not None
+    if not zero.dimension:
+        return Finding("proved", "stable", "no state is left to move", {"test": "no states"})
+    if missing_values(remaining):
+        return needs_values(remaining, "stable")
+
+    field, budget = field_of(remaining), Budget(seconds)
+    finding = certify(field, "stable", budget.share(0.7))
+    # A network's certificates hold for every drive, so a rounded point cannot spoil them.
+    any_drive = remaining.network is not None
+    if finding.verdict == "unknown":
+        point = dict(remaining.point)
+        start = np.array([point.get(x, 0) for x in remaining.states], float)
+        finding = refute(remaining, field, start, budget, other_inputs=False)
+        any_drive = finding.witness is not None and finding.witness["test"] == ESCAPE
+    if finding.verdict == "unknown" or any_drive or _is_pinned_exactly(zero):
+        return finding
+    return Finding("unknown", "stable", "the held states are known only to rounding")
+
+
+def _obstacle(zero: ZeroDynamics) -> str:
+    if zero.dimension is None:
+        return zero.reason
+    if not zero.order.proved:
+        return "the relative order is not proved"
+    if zero.system is None:
+        return "they have no closed form"
+    return "" if zero.is_global else "their closed form is known to hold only near the point"
+
+
+def _is_pinned_exactly(zero: ZeroDynamics) -> bool:
+    """Further down a chain, the closed form takes the states from the point, rounding and all."""
+    point = zero.order.point
+    return point.is_exact or not point.is_equilibrium or set(zero.order.orders) == {1}
