@@ -1,7 +1,9 @@
+from .certificates.published import published_tests as published_tests
 from .certificates.stability import stability as stability
 from .errors import InputError as InputError
 from .errors import NotReachedError as NotReachedError
 from .export.c import to_c as to_c
+from .export.graphs import draw_connectivity as draw_connectivity
 from .export.latex import to_latex as to_latex
 from .export.plots import plot as plot
 from .export.python_control import to_control as to_control
@@ -20,6 +22,7 @@ from .specs.builders import locally_recurrent as locally_recurrent
 from .specs.storage import load as load
 from .specs.storage import save as save
 from .structure.connectivity import connectivity as connectivity
+from .structure.counts import network_counts as network_counts
 from .structure.counts import parameter_counts as parameter_counts
 from .structure.equivalence import hopfield_form as hopfield_form
 from .structure.lie import lie_bracket as lie_bracket
@@ -28,4 +31,5 @@ from .structure.normal_form import normal_form as normal_form
 from .structure.relative_order import relative_order as relative_order
 from .structure.zero_dynamics import zero_dynamics as zero_dynamics
 from .training.comparison import compare as compare
+from .training.fitting import FitInterrupted as FitInterrupted
 from .training.fitting import fit as fit

@@ -7,7 +7,6 @@ import numpy as np
 from hopsym.numeric.drive import Drive
 from hopsym.numeric.program import Program
 
-EvaluatorName = Literal["kernel", "numpy"]
 Record = Literal["residuals", "states"]
 
 

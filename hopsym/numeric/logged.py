@@ -8,7 +8,7 @@ from hopsym.logs.log import Log
 from hopsym.model.records import Hold
 from hopsym.model.system import System
 from hopsym.numeric.drive import Drive, drive_for
-from hopsym.numeric.evaluator import Evaluator, EvaluatorName
+from hopsym.numeric.evaluator import Evaluator
 from hopsym.numeric.kernel.runner import Kernel
 from hopsym.numeric.program import Program
 from hopsym.numeric.reference import Reference
@@ -16,7 +16,7 @@ from hopsym.numeric.reference import Reference
 EVALUATORS = {"kernel": Kernel, "numpy": Reference}
 
 
-def evaluator_for(program: Program, name: EvaluatorName = "kernel") -> Evaluator:
+def evaluator_for(program: Program, name: str = "kernel") -> Evaluator:
     return EVALUATORS[name](program)
 
 

@@ -1,20 +1,37 @@
 """What Levenberg-Marquardt minimises, and its quadratic model.
 
-The objective is log(loss) + penalty * |distance from the centres|^2, plus a barrier if there is
-one. Against the logarithm, the penalty weighs the same in any units, and fades by itself on
-data without noise.
+The objective is log(loss) + penalty * |distance from the centres|², plus a barrier if there is
+one. Against the logarithm, a penalty weighs the same in any units, and fades by itself on data
+without noise.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from hopsym.numeric.problem import Problem, Ranges
 
 EXACT = 1e-26  # a loss that is only rounding
-_KEPT_ENTRIES = 2**22  # a Jacobian up to this size is kept whole
+_KEPT_ENTRIES = 2**22  # a Jacobian up to this size is kept, for `Model.missed`
+
+
+class Model(NamedTuple):
+    """A change of about 2 gradient @ step + step @ hessian @ step."""
+
+    gradient: np.ndarray
+    hessian: np.ndarray
+    missed: Callable[[np.ndarray], np.ndarray] = np.zeros_like
+    """For each of some steps, the gradient that is due to what the model leaves out."""
+
+    def plus(self, other: "Model") -> "Model":
+        return Model(
+            self.gradient + other.gradient,
+            self.hessian + other.hessian,
+            lambda steps: self.missed(steps) + other.missed(steps),
+        )
 
 
 class Barrier(Protocol):
@@ -25,19 +42,7 @@ class Barrier(Protocol):
 
     def values(self, candidates: np.ndarray) -> np.ndarray: ...
 
-    def derivatives(self, candidate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the gradient and a positive semidefinite stand-in for the Hessian."""
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    """Half the objective near a candidate: gradient @ step + step @ hessian @ step / 2."""
-
-    gradient: np.ndarray
-    hessian: np.ndarray
-    squares: float
-    blocks: list[tuple[np.ndarray, np.ndarray]] | None
-    """Rows of [Jacobian, residual], with the entries of a candidate that their columns are for."""
+    def model(self, candidate: np.ndarray) -> Model: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,22 +56,21 @@ class Objective:
         own = self.problem.ranges
         return Ranges.joined([own, self.barrier.ranges]) if self.barrier else own
 
-    @cached_property
-    def ridge(self) -> np.ndarray:
-        return self.penalty * self.ranges.stiffness / self.ranges.size**2
-
     def costs(self, candidates: np.ndarray) -> np.ndarray:
         """Return the penalty and the barrier, which need no simulation."""
-        costs = self.ridge @ (candidates - self.ranges.centre[:, None]) ** 2
+        costs = self._ridge @ (candidates - self.ranges.centre[:, None]) ** 2
         return costs + self.barrier.values(candidates) if self.barrier else costs
 
-    def values(self, losses: np.ndarray, costs: np.ndarray) -> np.ndarray:
-        return np.fmin(np.log(losses + EXACT) + costs, np.inf)
-
     def model(self, candidate: np.ndarray) -> Model:
+        penalty = Model(self._ridge * (candidate - self.ranges.centre), np.diag(self._ridge))
+        model = self._gauss_newton(candidate).plus(penalty)
+        return model.plus(self.barrier.model(candidate)) if self.barrier else model
+
+    def _gauss_newton(self, candidate: np.ndarray) -> Model:
+        """Model log(loss), adding up JᵀJ block by block."""
         problem, size = self.problem, len(candidate)
-        shared, signals = problem.varying, problem.segments[0].drive.weights.shape[1]
-        keep = problem.rows * signals * (shared + len(problem.states.centre)) <= _KEPT_ENTRIES
+        shared, n = problem.varying, len(problem.states.centre)
+        keep = problem.count * (shared + n) <= _KEPT_ENTRIES
         gram, blocks = np.zeros((size + 1, size + 1)), []
         for segment, rows in problem.jacobian_blocks(candidate):
             # Slices, since fancy indexing would cost as much as the product.
@@ -76,17 +80,22 @@ class Objective:
                 for whole_j, part_j in parts:
                     gram[whole_i, whole_j] += product[part_i, part_j]
             if keep:
-                blocks.append((rows, self._entries[segment]))
+                blocks.append((rows, own))
         squares = gram[-1, -1] + EXACT * problem.count
-        gradient = gram[-1, :-1] / squares + self.ridge * (candidate - self.ranges.centre)
-        hessian = gram[:-1, :-1] / squares + np.diag(self.ridge)
-        if self.barrier:
-            slope, curvature = self.barrier.derivatives(candidate)
-            gradient, hessian = gradient + slope / 2, hessian + curvature / 2
-        return Model(gradient, hessian, squares, blocks if keep else None)
+
+        def missed(steps: np.ndarray) -> np.ndarray:
+            residuals, gradients = problem.residuals(candidate[:, None] + steps), 0 * steps
+            for rows, own in blocks:
+                step = np.vstack([steps[:shared], steps[own], np.ones(steps.shape[1])])
+                gradient = rows.T @ (residuals[: len(rows)] - rows @ step)
+                gradients[:shared] += gradient[:shared]
+                gradients[own] += gradient[shared:-1]
+                residuals = residuals[len(rows) :]
+            return gradients / squares
+
+        gram /= squares
+        return Model(gram[-1, :-1], gram[:-1, :-1], missed if keep else np.zeros_like)
 
     @cached_property
-    def _entries(self) -> list[np.ndarray]:
-        problem = self.problem
-        count = len(problem.segments)
-        return [np.r_[: problem.varying, problem.state_entries(k)] for k in range(count)]
+    def _ridge(self) -> np.ndarray:
+        return self.penalty * self.ranges.stiffness / self.ranges.size**2

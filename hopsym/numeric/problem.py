@@ -69,7 +69,7 @@ class Problem:
     @cached_property
     def count(self) -> int:
         """The number of measurements."""
-        return sum(np.count_nonzero(segment.drive.weights) for segment in self.segments)
+        return sum(int(np.count_nonzero(segment.drive.weights)) for segment in self.segments)
 
     @cached_property
     def rows(self) -> int:

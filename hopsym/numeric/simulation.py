@@ -11,6 +11,7 @@ from hopsym.logs.log import Log
 from hopsym.logs.reading import read_log
 from hopsym.model.result import Result
 from hopsym.model.system import System
+from hopsym.numeric import WARMUP
 from hopsym.numeric.functions import to_numpy
 from hopsym.numeric.logged import constants_of, evaluator_for, log_drive
 from hopsym.numeric.problem import Problem, Ranges, Segment
@@ -18,7 +19,6 @@ from hopsym.numeric.program import program_for
 from hopsym.numeric.scores import Scores, score
 from hopsym.numeric.warmup import estimate_state, usual_states
 
-WARMUP = 50
 _TOLERANCE = 1e-8  # the change, relative to a state's range, at which substeps stop doubling
 _WORTH_A_NOTE = 1e-4
 _MOST_SUBSTEPS = 4096

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hopsym.model.system import System
-from hopsym.numeric.marquardt import descend
+from hopsym.numeric.marquardt import Descent
 from hopsym.numeric.objective import Objective
 from hopsym.numeric.problem import Problem, Ranges
 from hopsym.numeric.readout import Readout
@@ -42,7 +42,7 @@ def estimate_state(system: System, warmup: Problem) -> np.ndarray:
     problem = warmup.refined(starts[:, 0], share=1e-4, floor=1e-20, most=1024)
     ranked = np.argsort(problem.losses(starts), kind="stable")
     objective = Objective(problem, _PENALTY)
-    descents = [descend(objective, starts[:, k], 50) for k in {0, *ranked[: _REFINED - 1]}]
+    descents = [Descent(objective, starts[:, k]).run(50) for k in {0, *ranked[: _REFINED - 1]}]
     best = min(descents, key=lambda descent: descent.value).candidate
     problem = problem.refined(best, share=1e-4, floor=1e-20, most=1024)
-    return descend(Objective(problem, _PENALTY), best, 20).candidate
+    return Descent(Objective(problem, _PENALTY), best).run(20).candidate

@@ -1,0 +1,35 @@
+"""The options of the commands that fit, made from the fields of `Options`."""
+
+from dataclasses import fields
+
+import click
+
+from hopsym.cli.common import FILE
+from hopsym.cli.log_options import Command, log_options
+from hopsym.numeric import WARMUP
+from hopsym.training.options import Options
+
+warmup_option = click.option(
+    "--warmup",
+    type=click.IntRange(min=0),
+    default=WARMUP,
+    metavar="N",
+    help="Leading rows that set the initial state, and are not scored.",
+)
+
+
+def training_options(command: Command) -> Command:
+    for option in reversed(fields(Options)):
+        kind, methods = option.metadata["kind"], option.metadata["methods"]
+        command = click.option(
+            f"--{option.name.replace('_', '-')}",
+            type=click.Choice(kind) if isinstance(kind, tuple) else kind,
+            default=option.default,
+            is_flag=kind is bool,
+            multiple=isinstance(option.default, tuple),
+            help="".join(f"{method}: " for method in methods) + option.metadata["help"],
+        )(command)
+    test = click.option(
+        "--test", type=FILE, multiple=True, help="A log that is only scored. May be repeated."
+    )
+    return test(warmup_option(log_options(command)))

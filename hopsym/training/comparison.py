@@ -1,0 +1,152 @@
+"""Which network? Several specs on the same data, ranked by their error on held-back rows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from hopsym.errors import InputError, NotReachedError, listing, located
+from hopsym.logs.log import Log
+from hopsym.logs.reading import read_logs
+from hopsym.model.result import Result
+from hopsym.model.system import System
+from hopsym.numeric import WARMUP
+from hopsym.numeric.scores import Scores, score
+from hopsym.numeric.simulation import Simulation, run_from
+from hopsym.training.fitting import fit
+from hopsym.training.options import Options
+from hopsym.training.progress import status_line
+from hopsym.training.report import Fit
+from hopsym.training.tables import table
+
+_HELD_BACK = 0.25
+_FEWEST_ROWS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    name: str
+    fit: Fit | None
+    """On all the data. None if what was required was not reached."""
+    validation: Scores | None
+    """On the last quarter of each log, of a model fitted to the rest."""
+    failure: str = ""
+
+    @property
+    def error(self) -> float:
+        nmse = self.validation.nmse if self.validation else None
+        return np.inf if nmse is None else nmse
+
+    def to_dict(self) -> dict[str, Any]:
+        if self.fit is None:
+            return {"name": self.name, "failure": self.failure}
+        fit = self.fit
+        return {
+            "name": self.name,
+            "kind": fit.system.kind,
+            "states": len(fit.system.states),
+            "parameters": len(fit.values),
+            "validation_nmse": self.error,
+            "train_nmse": _pooled(fit.runs).nmse,
+            "test_nmse": _pooled(fit.tests).nmse if fit.tests else None,
+            "stable": fit.stability.stable.verdict,
+            "minimum_phase": fit.zero_dynamics.minimum_phase,
+        }
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Result):
+    ranking: tuple[Entry, ...]
+    """Best first. Test logs play no part in the order."""
+
+    @property
+    def best(self) -> Fit | None:
+        return self.ranking[0].fit
+
+    def __str__(self) -> str:
+        columns = {"name": "Spec", "states": "states", "parameters": "weights"}
+        columns |= {"validation_nmse": "validation", "train_nmse": "train"}
+        if self.best and self.best.test_logs:
+            columns["test_nmse"] = "test"
+        columns |= {"stable": "stable", "minimum_phase": "minimum phase"}
+        rows = [[row.get(key) for key in columns] for row in self.to_dict()["ranking"]]
+        legend = (
+            "Errors are free-run NMSE. Validation is on the last quarter of the data, by a fit "
+            "to the rest."
+        )
+        failures = [f"{entry.name}: {entry.failure}" for entry in self.ranking if entry.failure]
+        return "\n".join([table([list(columns.values()), *rows]), "", legend, *failures])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"ranking": [entry.to_dict() for entry in self.ranking]}
+
+
+def compare(
+    systems: Mapping[str, System] | Sequence[System],
+    logs: Any,
+    *,
+    test: Any = None,
+    warmup: int = WARMUP,
+    columns: Mapping[str, str] | None = None,
+    header: Sequence[str] | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Comparison:
+    """Fit each system to the same logs, with the options of `fit`, and rank them.
+
+    Each is fitted to the first three quarters of every log and scored where its free run goes on
+    through the rest. Then it is fitted to everything.
+    """
+    jobs = Options.read(options).jobs
+    if not isinstance(systems, Mapping):
+        systems = {f"{k + 1}: {system.kind}": system for k, system in enumerate(systems)}
+    signals = {frozenset(system.measured) for system in systems.values()}
+    if len(signals) != 1:
+        found = listing(f"{name} has {listing(s.measured)}" for name, s in systems.items())
+        raise InputError(
+            f"The specs must measure the same signals, but {found or 'there are none'}."
+        )
+
+    calls = []
+    for name, system in systems.items():
+        with located(name):
+            data, tests = (
+                None if given is None else read_logs(given, system, columns=columns, header=header)
+                for given in (logs, test)
+            )
+        keywords = options | {"jobs": 1, "progress": False, "warmup": warmup}
+        calls.append(delayed(_entry)(name, system, data, tests, keywords))
+    with status_line(progress) as show, threadpool_limits(1):
+        show(f"Fitting {listing(systems)}")
+        entries = Parallel(n_jobs=jobs or -1, prefer="threads")(calls)
+    return Comparison(tuple(sorted(entries, key=lambda entry: (entry.fit is None, entry.error))))
+
+
+def _entry(
+    name: str, system: System, logs: list[Log], tests: list[Log] | None, options: dict[str, Any]
+) -> Entry:
+    if min(map(len, logs)) < _FEWEST_ROWS:
+        raise InputError(f"{min(logs, key=len).source}: too few rows to hold a quarter back.")
+    cuts = [round((1 - _HELD_BACK) * len(log)) for log in logs]
+    heads = [
+        replace(log, time=log.time[:c], values=log.values[:c])
+        for log, c in zip(logs, cuts, strict=True)
+    ]
+    try:
+        with located(name):
+            trial, whole = fit(system, heads, **options), fit(system, logs, test=tests, **options)
+    except NotReachedError as error:
+        return Entry(name, None, None, str(error))
+    starts = zip(logs, trial.initial_states, cuts, strict=True)
+    runs = [run_from(trial.system, log, start, warmup=cut) for log, start, cut in starts]
+    return Entry(name, whole, _pooled(runs))
+
+
+def _pooled(runs: Sequence[Simulation]) -> Scores:
+    names = list(runs[0].system.measured)
+    measured = np.concatenate([run.log.select(names)[run.warmup :] for run in runs])
+    modelled = np.concatenate([run.response.select(names)[run.warmup :] for run in runs])
+    return score(names, measured, modelled)

@@ -1,0 +1,161 @@
+"""What can be required of a model, as inequalities for the barrier.
+
+These only steer training. Whether a requirement holds is decided afterwards, by a proof.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+
+from hopsym.certificates import lmis
+from hopsym.model.locally_recurrent import LocallyRecurrent
+from hopsym.model.lure import LureNetwork
+from hopsym.numeric.functions import lambdify
+from hopsym.training.task import Task
+
+_POLE_RADIUS = 1 - 1e-6
+_LARGEST_L = 100
+_LEAST_GAIN = 0.01  # of its typical size
+
+Matrices = Callable[[np.ndarray], list[np.ndarray]]
+
+
+def matrix_values(task: Task, matrices: Sequence[sp.ImmutableMatrix]) -> Matrices:
+    """Return a function from weights (candidates, unknowns) to stacks of these matrices."""
+    entries = [matrix.todok() for matrix in matrices]
+    places = [tuple(np.array(list(e), dtype=int).reshape(-1, 2).T) for e in entries]
+    ends = np.cumsum([len(e) for e in entries])[:-1]
+    function = lambdify(
+        (task.problem.evaluator.program.parameters,), tuple(v for e in entries for v in e.values())
+    )
+
+    def evaluate(weights: np.ndarray) -> list[np.ndarray]:
+        parts = np.split(function(task.problem.all_parameters(weights.T).T), ends, axis=1)
+        stacks = [np.zeros((len(weights), *matrix.shape)) for matrix in matrices]
+        for stack, place, part in zip(stacks, places, parts, strict=True):
+            stack[:, *place] = part
+        return stacks
+
+    return evaluate
+
+
+@dataclass(frozen=True, eq=False)
+class LureStability:
+    """The circle inequality if `contracting`, and otherwise Popov's. Slack adds decay."""
+
+    task: Task
+    state_sizes: np.ndarray
+    contracting: bool
+
+    @cached_property
+    def start(self) -> np.ndarray:
+        n, m = self._network.lure.from_neurons.shape
+        return np.concatenate([_identity(n), np.ones(m), np.zeros(m * (not self.contracting))])
+
+    def blocks(self, weights: np.ndarray, own: np.ndarray, slack: np.ndarray) -> list[np.ndarray]:
+        A, B, C = self._matrices(weights)
+        size, rate, (n, m) = self.state_sizes, self.task.signals.rate, B.shape[1:]
+        steepest = 1 if self._network.activation == "tanh" else 0.25
+        A = A * (size / size[:, None] / rate) - slack[:, None, None] * np.eye(n)
+        B, C = B * (steepest / size[:, None] / rate), C * size
+        P, multipliers = _symmetric(own, n), own[:, n * (n + 1) // 2 :]
+        diagonals = multipliers.reshape(len(own), -1, m, 1).swapaxes(0, 1) * np.eye(m)
+        inequality = (lmis.circle if self.contracting else lmis.popov)(A, B, C, P, *diagonals)
+        # The inequality scales with its variables, so their size needs a bound.
+        T, L = multipliers[:, :m], multipliers[:, m:]
+        room = 2 * (n + m) - np.einsum("ijj->i", P) - T.sum(axis=1)
+        margins = np.column_stack([T, room, _LARGEST_L - L, _LARGEST_L + L])
+        return [-inequality[:, None], P[:, None], _scalars(margins)]
+
+    @property
+    def _network(self) -> LureNetwork:
+        assert isinstance(self.task.system.network, LureNetwork)
+        return self.task.system.network
+
+    @cached_property
+    def _matrices(self) -> Matrices:
+        return matrix_values(self.task, self._network.lure[:3])
+
+
+@dataclass(frozen=True, eq=False)
+class FilterStability:
+    """Every reflection coefficient is below 1 in size. Slack widens the circle."""
+
+    task: Task
+    start = np.empty(0)
+
+    def blocks(self, weights: np.ndarray, own: np.ndarray, slack: np.ndarray) -> list[np.ndarray]:
+        a = np.concatenate(self._denominators(weights), axis=1)
+        powers, nu = np.arange(a.shape[-1]), float(self._network.nu)
+        c = a * nu**powers / (_POLE_RADIUS + slack[:, None, None]) ** (powers + 1)
+        margins = []
+        while c.shape[-1]:
+            k, c = c[..., -1:], c[..., :-1]
+            margins += [1 - k, 1 + k]
+            c = (c - k * c[..., ::-1]) / (1 - k**2)
+        return [_scalars(np.concatenate(margins, axis=-1))]
+
+    @property
+    def _network(self) -> LocallyRecurrent:
+        assert isinstance(self.task.system.network, LocallyRecurrent)
+        return self.task.system.network
+
+    @cached_property
+    def _denominators(self) -> Matrices:
+        layers = range(1, len(self._network.layers) + 1)
+        return matrix_values(self.task, [self._network.matrix(f"a{k}") for k in layers])
+
+
+@dataclass(frozen=True, eq=False)
+class StableMatrix:
+    """Lyapunov's inequality for a matrix that depends on the weights. Slack adds decay."""
+
+    task: Task
+    matrix: Callable[[np.ndarray], np.ndarray]
+    state_sizes: np.ndarray
+
+    @cached_property
+    def start(self) -> np.ndarray:
+        return _identity(len(self.state_sizes))
+
+    def blocks(self, weights: np.ndarray, own: np.ndarray, slack: np.ndarray) -> list[np.ndarray]:
+        n, size, slack = len(self.state_sizes), self.state_sizes, slack[:, None, None]
+        A, P = self.matrix(weights) * size / size[:, None], _symmetric(own, n)
+        if self.task.system.dt:
+            decay = (1 + slack) ** 2 * P - A.mT @ P @ A
+        else:
+            flow = P @ (A / self.task.signals.rate - slack * np.eye(n))
+            decay = -flow - flow.mT
+        return [decay[:, None], P[:, None], _scalars(2 * n - np.einsum("ijj->i", P))]
+
+
+@dataclass(frozen=True, eq=False)
+class PositiveGain:
+    """Gains, relative to their typical size and sign, stay clear of 0."""
+
+    gains: Callable[[np.ndarray], np.ndarray]
+    start = np.empty(0)
+
+    def blocks(self, weights: np.ndarray, own: np.ndarray, slack: np.ndarray) -> list[np.ndarray]:
+        margins = self.gains(weights) - _LEAST_GAIN + slack[:, None]
+        # One soft minimum, since a term for each state would outweigh the data.
+        softest = 1 / np.mean(1 / np.maximum(margins, 1e-300), axis=1)
+        return [_scalars(np.where(margins.min(axis=1) > 0, softest, 0))]
+
+
+def _identity(n: int) -> np.ndarray:
+    return np.eye(n)[np.tril_indices(n)]
+
+
+def _symmetric(own: np.ndarray, n: int) -> np.ndarray:
+    """Read a stack of symmetric matrices from the leading entries of each row."""
+    index = np.arange(n)
+    row, column = np.maximum.outer(index, index), np.minimum.outer(index, index)
+    return own[:, row * (row + 1) // 2 + column]
+
+
+def _scalars(values: np.ndarray) -> np.ndarray:
+    return values.reshape(len(values), -1, 1, 1)

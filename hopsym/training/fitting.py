@@ -1,0 +1,146 @@
+"""From a spec and logs to a fitted model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from hopsym.errors import InputError, NotReachedError
+from hopsym.logs.reading import read_logs
+from hopsym.model.locally_recurrent import LocallyRecurrent
+from hopsym.model.system import System
+from hopsym.numeric import WARMUP
+from hopsym.training.genetic import evolve
+from hopsym.training.options import Options
+from hopsym.training.outcome import Outcome
+from hopsym.training.progress import Progress, status_line
+from hopsym.training.report import Fit
+from hopsym.training.requirements import Requirements, unproved
+from hopsym.training.search import Search
+from hopsym.training.segments import carried
+from hopsym.training.separately import train_separately
+from hopsym.training.spsa import perturb
+from hopsym.training.task import Task, prepare
+from hopsym.training.uncertainty import standard_errors
+
+
+class FitInterrupted(KeyboardInterrupt):
+    """Ctrl-C during a fit. `system` is the best model so far, of which nothing is proved."""
+
+    def __init__(self, system: System) -> None:
+        super().__init__()
+        self.system = system
+
+
+def fit(
+    system: System,
+    logs: Any,
+    *,
+    test: Any = None,
+    warmup: int = WARMUP,
+    columns: Mapping[str, str] | None = None,
+    header: Sequence[str] | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Fit:
+    """Choose a system's free parameters so that its free run follows the logs.
+
+    `logs` and `test` are paths, mappings of arrays, data frames, or lists of these. Test logs are
+    only scored, after `warmup` rows. The `options` are those of `hopsym fit`, such as `method`,
+    `require` and `seed`. What is required is proved of the result, or `NotReachedError` is raised.
+
+    Examples
+    --------
+    >>> import hopsym as hs
+    >>> t = np.linspace(0, 2, 21)
+    >>> lag = hs.equations({"y": "u - k*y"}, parameters={"k": "*"})
+    >>> result = fit(lag, {"t": t, "u": np.ones(21), "y": (1 - np.exp(-3 * t)) / 3})
+    >>> round(result.values["k"], 6)
+    3.0
+    """
+    settings = Options.read(options)
+    if not isinstance(system, System):
+        raise InputError("The first argument must be a System; hopsym.load reads one from a file.")
+    if not system.free_parameters:
+        raise InputError('There is nothing to fit. Mark a parameter as free with "*".')
+    training = read_logs(logs, system, columns=columns, header=header)
+    task = prepare(
+        system, training, one_step=settings.horizon == "one-step", evaluator=settings.evaluator
+    )
+    tests = read_logs(test, task.system, columns=columns, header=header) if test is not None else []
+    Requirements(task).check_possible(settings.require)
+
+    # One BLAS thread is faster on matrices this small, and keeps sums in one order for any jobs.
+    with status_line(progress) as show, threadpool_limits(1), np.errstate(all="ignore"):
+        watcher = Progress(show)
+        try:
+            outcome = _train(task, settings, watcher)
+            model, notes = _checked(task, settings, outcome)
+        except KeyboardInterrupt:
+            if watcher.best is None:
+                raise
+            raise FitInterrupted(task.model(*watcher.best, settings)) from None
+        errors = None if system.network else standard_errors(outcome.problem, outcome.candidate)
+        whole = carried(task, outcome.candidate, outcome.problem, task.problem)
+    names = [unknown.name for unknown in task.unknowns]
+    return Fit(
+        system=model,
+        options=settings,
+        logs=task.logs,
+        test_logs=tuple(tests),
+        warmup=warmup,
+        initial_states=whole[len(names) :][: len(training) * len(system.states)].reshape(
+            len(training), -1
+        ),
+        history=np.array(outcome.history),
+        trained_nmse=outcome.problem.loss(outcome.candidate),
+        held_back_nmse=outcome.held_back,
+        why_not_stable=outcome.why_not_stable,
+        standard_errors={} if errors is None else dict(zip(names, errors.tolist(), strict=True)),
+        remarks=(*task.signals.notes, *notes),
+    )
+
+
+def _train(task: Task, options: Options, progress: Progress) -> Outcome:
+    if not options.separately:
+        return _by_method(task, options, progress, safe=True)
+    alone = replace(options, require=())
+    assembly = train_separately(
+        task, options, lambda part: _by_method(part, alone, Progress(progress.show), safe=False)
+    )
+    progress.best = (assembly.problem, assembly.candidate)
+    if options.polish or unproved(task.model(*progress.best, options), options.require):
+        polished = Search(task, options, progress).run(assembly.candidate)
+        return replace(polished, history=assembly.history + polished.history)
+    return assembly
+
+
+def _by_method(task: Task, options: Options, progress: Progress, *, safe: bool) -> Outcome:
+    if options.method == "lm":
+        return Search(task, options, progress, safe).run()
+    return (evolve if options.method == "ga" else perturb)(task, options, progress)
+
+
+def _checked(task: Task, options: Options, outcome: Outcome) -> tuple[System, list[str]]:
+    """Prove what is required of the very numbers that will be saved."""
+    problem, candidate = outcome.problem, outcome.candidate
+    model = task.model(problem, candidate, options, outcome.penalty)
+    claims, notes = set(options.require), []
+    if isinstance(model.network, LocallyRecurrent) and not options.stabilise:
+        claims.add("stable")
+    if failure := unproved(model, claims):
+        raise NotReachedError(f"After training, {failure}.")
+    if Requirements(task).gain_changes_sign(problem, candidate):
+        lost = "the gain changes sign along the data, so the relative order fails somewhere there"
+        if options.method == "lm" and not options.separately:
+            raise NotReachedError(f"After training, {lost}. Try another seed.")
+        notes.append(f"{lost}.")
+    if len(problem.segments) > len(task.logs) or problem.rows < task.problem.rows:
+        notes.append(
+            "no free run follows a whole log, as with an unstable or chaotic plant. The model was "
+            f"fitted to {len(problem.segments)} windows of {problem.rows // len(problem.segments)} "
+            f"rows, on which its NMSE is {problem.loss(candidate):.3g}."
+        )
+    return model, notes

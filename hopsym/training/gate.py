@@ -1,0 +1,74 @@
+"""Requirements for the trainers without gradients, which simply turn candidates away."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from hopsym.errors import NotReachedError, listing
+from hopsym.model.locally_recurrent import LocallyRecurrent
+from hopsym.numeric.problem import Problem
+from hopsym.training.constraints import FilterStability
+from hopsym.training.options import Options
+from hopsym.training.outcome import all_overflow
+from hopsym.training.random_starts import random_weights
+from hopsym.training.requirements import unproved
+from hopsym.training.segments import first_states
+from hopsym.training.task import Task
+
+_ATTEMPTS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Gate:
+    task: Task
+    options: Options
+
+    @cached_property
+    def problem(self) -> Problem:
+        """With substeps for rates a few times those of the signals."""
+        signals = self.task.signals
+        return replace(self.task.problem, substeps=int(np.ceil(4 * signals.rate * signals.step)))
+
+    def losses(self, candidates: np.ndarray) -> np.ndarray:
+        """A candidate with an unstable filter ranks last, like one that overflows."""
+        losses = self.problem.losses(candidates)
+        if self._filters:
+            weights, slack = candidates[: self.problem.varying].T, np.zeros(len(losses))
+            (margins,) = self._filters.blocks(weights, weights[:, :0], slack)
+            losses[~(margins > 0).all(axis=(1, 2, 3))] = np.inf
+        return losses
+
+    def admits(self, candidate: np.ndarray) -> bool:
+        """Prove what is required. That takes milliseconds, so ask only of leading candidates."""
+        claims = self.options.require
+        return not claims or not unproved(
+            self.task.model(self.problem, candidate, self.options), claims
+        )
+
+    def first_candidates(self, random: np.random.Generator, count: int) -> np.ndarray:
+        """Draw candidates, with weaker neurons each time, until the best admitted one is first."""
+        ranges, finite = self.problem.parameters, False
+        for attempt in range(_ATTEMPTS):
+            weights = random_weights(self.task, random, count)
+            weights[ranges.stiffness == 1] *= 0.5**attempt
+            weights = np.clip(weights.T, ranges.lower, ranges.upper).T
+            candidates = first_states(self.task, self.problem, weights)
+            losses = self.losses(candidates)
+            ranked = np.argsort(losses, kind="stable")[: np.isfinite(losses).sum()]
+            finite |= bool(np.isfinite(self.problem.losses(candidates)).any())
+            if (
+                best := next((k for k in ranked if self.admits(candidates[:, k])), None)
+            ) is not None:
+                return np.roll(candidates, -best, axis=1)
+        if not finite:
+            raise all_overflow()
+        raise NotReachedError(
+            f"No start was found that is {listing(self.options.require or ['stable'])}. "
+            "Fixed entries or bounds may rule that out."
+        )
+
+    @cached_property
+    def _filters(self) -> FilterStability | None:
+        filtered = isinstance(self.task.system.network, LocallyRecurrent)
+        return FilterStability(self.task) if filtered and not self.options.stabilise else None

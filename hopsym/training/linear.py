@@ -1,0 +1,158 @@
+"""The best linear model of the data: a start for the networks, and the mark for them to beat."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hopsym.model.system import System
+from hopsym.numeric.functions import lambdify
+from hopsym.numeric.marquardt import Descent
+from hopsym.numeric.objective import Objective
+from hopsym.numeric.problem import Problem
+from hopsym.specs.builders import hopfield
+from hopsym.training import segments
+from hopsym.training.signals import filled
+from hopsym.training.subspace import subspace_model
+from hopsym.training.task import Task, prepare
+
+_STRIDES = (1, 3, 10, 30, 100)
+_SAMPLES = 256
+_PENALTY = 1e-2
+
+
+@dataclass(frozen=True, eq=False)
+class LinearFit:
+    """x' = A x + B (u - offset)/deviation, whose leading states are the standardised signals."""
+
+    task: Task
+    free: np.ndarray
+    """Which entries of [A, B] are fitted."""
+    problem: Problem
+    candidate: np.ndarray
+
+    @property
+    def system(self) -> System:
+        return self.task.system_at(self.candidate)
+
+    @cached_property
+    def scaling(self) -> dict[str, tuple[float, float]]:
+        """The offset and scale of each signal."""
+        system = self.system
+        assert system.network is not None
+        values, scalings = system.values, system.network.scaling
+        return {s.signal: (float(values[s.offset]), float(values[s.scale])) for s in scalings}
+
+    @property
+    def weights(self) -> np.ndarray:
+        """[A, B], side by side."""
+        weights = np.zeros(self.free.shape)
+        weights[self._places] = self.candidate[: self.free.sum()]
+        weights[:, : len(weights)] *= -1
+        return weights
+
+    @property
+    def poles(self) -> np.ndarray:
+        return np.linalg.eigvals(self.weights[:, : len(self.free)])
+
+    @cached_property
+    def samples(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Some states along the trajectory, the inputs there in the log's units, and the rates."""
+        problem, program = self.problem, self.problem.evaluator.program
+        every = -(-problem.rows // _SAMPLES)
+        states = np.concatenate(problem.trace(self.candidate, "states"))[::every]
+        inputs = np.concatenate([segment.drive.inputs for segment in problem.segments])[::every]
+        dynamics = lambdify((program.states, program.inputs, program.parameters), program.dynamics)
+        return states, inputs, dynamics(states, inputs, problem.all_parameters(self.candidate))
+
+    def with_weights(self, weights: np.ndarray) -> Self:
+        candidate, n = self.candidate.copy(), len(weights)
+        candidate[: self.free.sum()] = np.hstack([-weights[:, :n], weights[:, n:]])[self._places]
+        return replace(self, candidate=candidate)
+
+    def with_random_tail(self, count: int, random: np.random.Generator) -> Self:
+        """Replace the last states by random filters of the others, which do without them.
+
+        A linear model has no use for spare states, but a network bends through them.
+        """
+        weights, n, signals = self.weights, len(self.free), self.task.signals
+        kept = n - count
+        if kept >= n:
+            return self
+        states, inputs, rates = self.samples
+        names = [u.name for u in self.task.system.inputs]
+        known = np.hstack([states, (inputs - signals.means(names)) / signals.sizes(names)])
+        sources = self.free.copy()
+        sources[:, kept:n] = weights[:, kept:n] = 0
+        for i, used in enumerate(sources):
+            if i < kept:
+                weights[i, used] = np.linalg.lstsq(known[:, used], rates[:, i])[0]
+                continue
+            rate = signals.rate * (1.5 / signals.step / signals.rate) ** random.random()
+            mix = random.normal(size=used.sum()) ** 3  # mostly one source
+            weights[i, used] = rate * mix / ((known[:, used] @ mix).std() + 1e-9)
+            weights[i, i] = -rate
+        return self.with_weights(weights)
+
+    @cached_property
+    def _places(self) -> tuple[np.ndarray, ...]:
+        """Where in [A, B] each of a candidate's weights belongs."""
+        n = len(self.free)
+        places = np.vstack([np.argwhere(self.free[:, :n]), np.argwhere(self.free[:, n:])])
+        places[self.free[:, :n].sum() :, 1] += n
+        return tuple(places.T)
+
+    def on(self, problem: Problem, iterations: int) -> Self:
+        """Go on with the fit on other windows of the same logs."""
+        problem = replace(self.problem, segments=problem.segments)
+        start = segments.carried(self.task, self.candidate, self.problem, problem)
+        problem = problem.refined(start, share=0.03, floor=1e-9, most=4)
+        descent = Descent(Objective(problem, _PENALTY), start).run(iterations, tolerance=1e-2)
+        return replace(self, problem=problem, candidate=descent.candidate)
+
+
+def fit_linear(task: Task, links: np.ndarray, driven: np.ndarray, windows: Problem) -> LinearFit:
+    """Fit the entries of A that `links` allows, and those of B that `driven` allows."""
+    system, order = task.system, len(links)
+    design = hopfield(
+        order,
+        inputs=system.inputs,
+        measured=list(system.measured),
+        outputs=list(system.measured),
+        hold=system.sampling.hold,
+        matrices={"B": _pattern(links), "W": [0] * order, "Gamma": _pattern(driven)},
+    )
+    linear = prepare(design, task.logs, evaluator=task.evaluator, holds=task.holds)
+    problem = replace(linear.problem, segments=windows.segments)
+    start = segments.first_states(linear, problem, problem.parameters.centre)
+    blank = LinearFit(linear, np.hstack([links, driven]), problem, start)
+    tried: list[tuple[float, LinearFit]] = []
+    for guess in _guesses(task, order):
+        fit = blank.with_weights(np.hstack(guess))
+        substeps = 1 if max(abs(fit.poles)) * task.signals.step < 1 else 2
+        stepped = replace(problem, substeps=substeps)
+        descent = Descent(Objective(stepped, _PENALTY), fit.candidate).run(6)
+        tried.append((descent.value, replace(fit, problem=stepped, candidate=descent.candidate)))
+    return min(tried, key=lambda pair: pair[0])[1].on(problem, 30)
+
+
+def _pattern(free: np.ndarray) -> list[list[object]]:
+    return [["*" if entry else 0 for entry in row] for row in free]
+
+
+def _guesses(task: Task, order: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    signals, runs = task.signals, []
+    inputs, measured = [u.name for u in task.system.inputs], list(task.system.measured)
+    for log in task.logs:
+        y = np.column_stack([filled(log.time, log[n], signals.spans[n].mean) for n in measured])
+        u = (log.select(inputs) - signals.means(inputs)) / signals.sizes(inputs)
+        runs.append((u, (y - signals.means(measured)) / signals.sizes(measured)))
+    for stride in _STRIDES:
+        slow_enough = stride == 1 or stride * signals.step * signals.rate < 1
+        if slow_enough and (model := subspace_model(runs, order, stride)):
+            yield model[0] / signals.step, model[1] / signals.step
+    # A chain of lags always simulates, however short or strange the log.
+    chain = np.eye(order, k=1) - np.eye(order)
+    yield signals.rate * chain, np.full((order, len(inputs)), 0.1 * signals.rate)

@@ -1,0 +1,125 @@
+"""Properties of a model: how training is steered toward each, and how each is then proved."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from hopsym.certificates.stability import prove
+from hopsym.errors import InputError
+from hopsym.model.locally_recurrent import LocallyRecurrent
+from hopsym.model.lure import LureNetwork
+from hopsym.model.system import System
+from hopsym.numeric.problem import Problem
+from hopsym.structure.relative_order import relative_order
+from hopsym.structure.zero_dynamics import zero_dynamics
+from hopsym.training import constraints as inequalities
+from hopsym.training.barrier import Constraint
+from hopsym.training.inversion import Inversion
+from hopsym.training.task import Task
+
+# Besides those that a user can require:
+BOUNDED = "bounded"  # the linear part is stable, so a bounded input gives a bounded state
+ONE_SIGN = "of one sign in its gain"
+
+_GAIN_SAMPLES = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Requirements:
+    task: Task
+
+    def constraints(
+        self, claims: Collection[str], problem: Problem, candidate: np.ndarray
+    ) -> list[Constraint]:
+        """Return inequalities that are scaled to this candidate."""
+        task, network = self.task, self.task.system.network
+        if not claims:
+            return []
+        states = np.concatenate(problem.trace(candidate, "states"))
+        sizes = np.nan_to_num(states.std(axis=0), posinf=0)
+        sizes = np.clip(sizes, 1e-3 * problem.states.size, 1e3 * problem.states.size)
+        rest = np.nan_to_num(np.median(states, axis=0)) if network else self._point
+        found: list[Constraint] = []
+        if "stable" in claims or "contracting" in claims:
+            if isinstance(network, LureNetwork):
+                found.append(inequalities.LureStability(task, sizes, "contracting" in claims))
+            elif isinstance(network, LocallyRecurrent):
+                found.append(inequalities.FilterStability(task))
+            else:
+                jacobian = partial(Inversion(task, ()).jacobian, rest=rest)
+                found.append(inequalities.StableMatrix(task, jacobian, sizes))
+        if BOUNDED in claims:
+            assert isinstance(network, LureNetwork)
+            linear = inequalities.matrix_values(task, [network.lure.linear])
+            found.append(inequalities.StableMatrix(task, lambda w: linear(w)[0], sizes))
+        if "minimum-phase" in claims:
+            inverse = partial(self._inversion.inverse_dynamics, rest=rest)
+            found.append(inequalities.StableMatrix(task, inverse, sizes))
+        if ONE_SIGN in claims:
+            found.append(self._gain_constraint(problem, candidate))
+        return found
+
+    def check_possible(self, claims: Collection[str]) -> None:
+        if "minimum-phase" in claims and not self._is_invertible:
+            raise InputError(
+                "Minimum phase can be required only with as many outputs as inputs, "
+                "each of which some input reaches."
+            )
+
+    def gain_changes_sign(self, problem: Problem, candidate: np.ndarray) -> bool:
+        """Say whether the order that the spec asks for is lost somewhere along the data."""
+        network = self.task.system.network
+        asked = isinstance(network, LureNetwork) and max(network.relative_order or [0]) > 1
+        if not (asked and self._is_invertible):
+            return False
+        gains = self._gains(problem, candidate)[2]
+        return not ((gains > 0).all() or (gains < 0).all())
+
+    def _gains(self, problem: Problem, candidate: np.ndarray) -> tuple[np.ndarray, ...]:
+        states = np.concatenate(problem.trace(candidate, "states"))
+        inputs = np.concatenate([segment.drive.inputs for segment in problem.segments])
+        weights, parts = candidate[None, : problem.varying], len(states) // 4096 + 1
+        pieces = zip(np.array_split(states, parts), np.array_split(inputs, parts), strict=True)
+        return states, inputs, np.hstack([self._inversion.gains(weights, *p)[0] for p in pieces])
+
+    def _gain_constraint(self, problem: Problem, candidate: np.ndarray) -> Constraint:
+        states, inputs, gains = self._gains(problem, candidate)
+        typical = np.median(gains)
+        # Rows spread over the log, the rows where the gain is worst, and the states' extremes.
+        spread = np.linspace(0, 1, _GAIN_SAMPLES // 2)
+        last = len(gains) - 1
+        worst = np.argsort(gains / typical)[(spread**4 * last).astype(int)]
+        rows = np.r_[(spread * last).astype(int), worst, states.argmin(0), states.argmax(0)]
+        gains_at = partial(self._inversion.gains, states=states[rows], inputs=inputs[rows])
+        return inequalities.PositiveGain(lambda weights: gains_at(weights) / typical)
+
+    @cached_property
+    def _orders(self) -> tuple[int | None, ...]:
+        system = self.task.system
+        asked = system.network.relative_order if isinstance(system.network, LureNetwork) else None
+        return asked or relative_order(system).orders
+
+    @property
+    def _is_invertible(self) -> bool:
+        return len(self._orders) == len(self.task.system.inputs) and None not in self._orders
+
+    @cached_property
+    def _inversion(self) -> Inversion:
+        return Inversion(self.task, tuple(order or 0 for order in self._orders))
+
+    @property
+    def _point(self) -> np.ndarray:
+        system = self.task.system
+        return np.array([float(dict(system.point).get(state, 0)) for state in system.states])
+
+
+def unproved(system: System, claims: Collection[str]) -> str | None:
+    """Try to prove the claims of the model's own numbers. Say why the first one fails, if any."""
+    for claim in ("contracting", "stable"):
+        if claim in claims and (finding := prove(system, claim)).verdict != "proved":
+            return f"the model is not proved {claim}: {finding.reason}"
+    if "minimum-phase" in claims and (verdict := zero_dynamics(system).minimum_phase) != "proved":
+        return f"minimum phase is {verdict} for the model"
+    return None

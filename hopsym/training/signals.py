@@ -1,0 +1,76 @@
+"""The sizes and the time scale of the training data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hopsym.errors import InputError, listing
+from hopsym.logs.log import Log
+from hopsym.model.records import Span
+from hopsym.model.system import System
+
+_RATE_ROWS = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    spans: dict[str, Span]
+    """The inputs, then the measured signals."""
+    deviations: dict[str, float]
+    """Standard deviations. A constant input has its own size instead, or 1."""
+    step: float
+    """The median time between rows."""
+    rate: float
+    """One over the time in which the fastest measured signal loses half its correlation."""
+    notes: tuple[str, ...]
+
+    def means(self, names: Sequence[str]) -> np.ndarray:
+        return np.array([self.spans[name].mean for name in names])
+
+    def sizes(self, names: Sequence[str]) -> np.ndarray:
+        return np.array([self.deviations[name] for name in names])
+
+    def spreads(self, names: Sequence[str]) -> np.ndarray:
+        return np.array([self.spans[name].max - self.spans[name].min for name in names])
+
+
+def describe(system: System, logs: Sequence[Log]) -> Signals:
+    for log in logs:
+        if len(log) < 2:
+            raise InputError(f"{log.source}: one row is too few to fit.")
+    spans, deviations, notes = {}, {}, []
+    for name in (*(u.name for u in system.inputs), *system.measured):
+        values = np.concatenate([log[name] for log in logs])
+        values = values[np.isfinite(values)]
+        span = spans[name] = span_of(name, values)
+        deviations[name] = float(values.std())
+        if span.min == span.max:
+            place = listing(log.source for log in logs)
+            if name in system.measured:
+                raise InputError(f"{place}: {name} is always {span.min:g}, so nothing can fit it.")
+            notes.append(f"{place}: {name} is always {span.min:g}, so its effect is not learned.")
+            deviations[name] = abs(span.min) or 1.0
+    step = float(np.median(np.concatenate([np.diff(log.time) for log in logs])))
+    longest = max(logs, key=len)
+    lag = min(_half_life(filled(longest.time, longest[name])) for name in system.measured)
+    return Signals(spans, deviations, step, 1 / (step * lag), tuple(notes))
+
+
+def span_of(name: str, values: np.ndarray) -> Span:
+    lowest, highest = float(values.min()), float(values.max())
+    return Span(name, lowest, float(np.clip(values.mean(), lowest, highest)), highest)
+
+
+def filled(time: np.ndarray, values: np.ndarray, otherwise: float = 0.0) -> np.ndarray:
+    """Bridge the gaps in a signal by straight lines."""
+    known = np.isfinite(values)
+    if not known.any():
+        return np.full(len(time), otherwise)
+    return np.interp(time, time[known], values[known])
+
+
+def _half_life(values: np.ndarray) -> int:
+    centred = values[:_RATE_ROWS] - values[:_RATE_ROWS].mean()
+    correlation = np.fft.irfft(np.abs(np.fft.rfft(centred, 2 * len(centred))) ** 2)
+    return max(int(np.argmax(correlation <= correlation[0] / 2)), 1)

@@ -1,0 +1,127 @@
+"""The steps that the search applies to one descent. Each may run in another thread or process."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hopsym.numeric.marquardt import Descent, Watch
+from hopsym.numeric.problem import Problem
+from hopsym.training import segments
+from hopsym.training.barrier import enter
+from hopsym.training.requirements import Requirements
+from hopsym.training.task import Task
+from hopsym.training.validation import held_back_loss
+
+NEGLIGIBLE = 1e-12  # an NMSE at which nothing is left to gain
+_PENALTY_STEP = 10**0.5
+_MOST_PENALTY_STEPS = 5
+_SIMPLER = 1.07  # by how much a penalty must beat the next larger one
+_HOPELESS = 0.02  # an NMSE that is a good part of any signal's variance
+
+
+@dataclass(frozen=True, eq=False)
+class Validated:
+    descent: Descent
+    held_back: float
+    """The cross-validated NMSE."""
+
+    @property
+    def merit(self) -> float:
+        """Lower is better. Of two that do about as well, the more penalised wins."""
+        steps = np.log(self.descent.objective.penalty or 1) / np.log(_PENALTY_STEP)
+        return float(self.held_back * _SIMPLER**-steps)
+
+
+@dataclass(frozen=True, eq=False)
+class Stages:
+    task: Task
+    most_iterations: int | None = None
+
+    def train(
+        self,
+        descent: Descent,
+        iterations: int,
+        tolerance: float = 3e-3,
+        share: float = 0.03,
+        watch: Watch | None = None,
+    ) -> Descent:
+        """Descend, with substeps enough that the integrator's error is a `share` of the loss."""
+        iterations = min(iterations, self.most_iterations or iterations)
+
+        def until_negligible(descent: Descent) -> bool:
+            return bool(watch and watch(descent)) or descent.loss < self._enough
+
+        if not descent.history:
+            descent = self._refined(descent, 1)
+        for allowed in (iterations, iterations // 4, iterations // 8):
+            trained = descent.run(allowed, tolerance, until_negligible)
+            descent = self._refined(trained, share)
+            if descent is trained:
+                return descent
+        return descent.run(0)
+
+    def moved(self, descent: Descent, windows: Problem) -> Descent:
+        """Carry a descent to other windows. More data leave the same prior less to say."""
+        old = descent.objective.problem
+        new, share = replace(old, segments=windows.segments), min(old.count / windows.count, 1)
+        objective = replace(
+            descent.objective, problem=new, penalty=descent.objective.penalty * share
+        )
+        candidate = segments.carried(self.task, descent.candidate, old, new)
+        return replace(descent, objective=objective, candidate=candidate)
+
+    def lengthened(
+        self, descent: Descent, ladder: list[Problem], watch: Watch | None = None
+    ) -> Descent:
+        """Climb to longer windows, for as long as the model can be run through them."""
+        for windows in ladder:
+            longer = self.train(self.moved(descent, windows), 20, 1e-2, watch=watch)
+            if is_lost(longer, descent):
+                break
+            descent = longer
+        return descent
+
+    def constrained(
+        self, descent: Descent, claims: Collection[str], watch: Watch | None = None
+    ) -> Descent | None:
+        problem = descent.objective.problem
+        found = Requirements(self.task).constraints(claims, problem, descent.candidate)
+        return enter(descent, found, watch) if found else descent
+
+    def validated(self, descent: Descent) -> Validated:
+        return Validated(descent, held_back_loss(descent.objective, descent.candidate))
+
+    def with_best_penalty(self, descent: Descent) -> Validated:
+        """Walk the penalty up, or else down, for as long as the held-back error rewards it."""
+        first = best = self.validated(descent)
+        for factor in (_PENALTY_STEP, 1 / _PENALTY_STEP):
+            last = first
+            for _ in range(_MOST_PENALTY_STEPS if best is first else 0):
+                objective = last.descent.objective
+                objective = replace(objective, penalty=objective.penalty * factor)
+                last = self.validated(
+                    self.train(replace(last.descent, objective=objective), 20, 1e-2)
+                )
+                best = min(best, last, key=lambda tried: tried.merit)
+                # Upward, one poor step is forgiven: errors on held-back data are noisy.
+                if last.merit > best.merit * (1.25 if factor > 1 else 1):
+                    break
+        return best
+
+    @property
+    def _enough(self) -> float:
+        """A grey box may be exact, and its parameters are wanted for their own sake."""
+        return NEGLIGIBLE if self.task.system.network else NEGLIGIBLE**1.5
+
+    def _refined(self, descent: Descent, share: float) -> Descent:
+        problem, most = descent.objective.problem, 64 if self.task.system.network else 1024
+        finer = problem.refined(descent.candidate, share=share, floor=self._enough, most=most)
+        if finer is problem:
+            return descent
+        return replace(descent, objective=replace(descent.objective, problem=finer))
+
+
+def is_lost(longer: Descent, shorter: Descent) -> bool:
+    """Say whether a model that follows short windows cannot follow longer ones at all."""
+    return not longer.loss < max(_HOPELESS, 10 * shorter.loss)
