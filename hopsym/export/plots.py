@@ -14,8 +14,13 @@ from matplotlib.figure import Figure
 from hopsym.errors import InputError, counted, quoted, suggestion
 from hopsym.export import plots_panels as panels
 from hopsym.export.pictures import check_picture_path, literal, save_picture
+from hopsym.feedback.linear import linearised
+from hopsym.feedback.loop import ClosedLoop
 from hopsym.files import FilePath
+from hopsym.model.system import System
 from hopsym.numeric.simulation import Simulation
+from hopsym.structure.zero_dynamics import ZeroDynamics, zero_dynamics
+from hopsym.training.report import Fit
 
 _MOST_SIGNALS = 6  # of each kind
 _MOST_LOGS = 2  # of training, and of testing
@@ -34,11 +39,15 @@ class Panel:
 Layout = list[list[Panel]]
 
 
-def plot(result: Any, ax: Any = None, *, kind: str | None = None) -> Any:
+def plot(
+    result: Any, ax: Any = None, *, kind: str | None = None, plant: System | None = None
+) -> Any:
     """Draw a result, and return the axes: one, or a flat array of them.
 
-    `kind` picks panels by name. Given `ax`, which is one axes or several, the leading panels are
-    drawn there. Otherwise all are drawn in a new pyplot figure.
+    `kind` picks panels: "response", "inputs", "residuals", "learning", "poles" or "portrait".
+    Given `ax`, which is one axes or several, the leading panels are drawn there. Otherwise all
+    are drawn in a new pyplot figure. With a `plant`, a system or a fit is drawn as a phase
+    portrait over that plant's.
 
     Examples
     --------
@@ -47,7 +56,7 @@ def plot(result: Any, ax: Any = None, *, kind: str | None = None) -> Any:
     >>> plot(run, Figure().add_subplot(), kind="inputs").get_ylabel()
     'u'
     """
-    layout = _layout(result, kind)
+    layout = _layout(result, kind, plant)
     if ax is None:
         from matplotlib import pyplot  # half a second to import
 
@@ -63,11 +72,13 @@ def plot(result: Any, ax: Any = None, *, kind: str | None = None) -> Any:
     return ax
 
 
-def save_plot(result: Any, path: FilePath) -> None:
-    """Write a result's whole picture to a file, without pyplot or a display."""
+def save_plot(
+    result: Any, path: FilePath, *, kind: str | None = None, plant: System | None = None
+) -> None:
+    """Write what `plot` draws to a file, without pyplot or a display."""
     check_picture_path(path)
     figure = Figure(layout="constrained")
-    _fill(figure, _layout(result, None))
+    _fill(figure, _layout(result, kind, plant))
     save_picture(figure, path)
 
 
@@ -97,16 +108,27 @@ def _fill(figure: Figure, layout: Layout) -> list[Axes]:
     return drawn
 
 
-def _layout(result: Any, kind: str | None) -> Layout:
-    if isinstance(result, Simulation):
-        layout = [[panel] for panel in _run_panels(result, "Free run")]
-    elif type(result).__name__ == "Fit":
-        layout = _fit_layout(result)
-    else:
-        raise InputError(
-            f"There is no picture of {quoted(type(result).__name__)}. "
-            "Pass the result of simulate or fit."
-        )
+def _layout(result: Any, kind: str | None, plant: System | None) -> Layout:
+    if isinstance(result, Fit) and (plant or kind == "portrait"):
+        result = result.system
+    if plant and not (isinstance(result, System) and isinstance(plant, System)):
+        raise InputError("plant must be a system, and goes with a system or a fit.")
+    match result:
+        case Simulation():
+            layout = [[panel] for panel in _run_panels(result, "Free run")]
+        case Fit():
+            layout = _fit_layout(result)
+        case ClosedLoop():
+            layout = [[panel] for panel in _loop_panels(result)]
+        case ZeroDynamics():
+            layout = [[Panel("poles", partial(_draw_roots, subject=result), 4)]]
+        case System() if result.states:
+            layout = [_system_panels(result, plant)]
+        case _:
+            raise InputError(
+                f"There is no picture of {quoted(type(result).__name__)}. Pass a system, or the "
+                "result of simulate, fit, closed_loop or zero_dynamics."
+            )
     if kind is None:
         return layout
     kinds = list(dict.fromkeys(panel.kind for row in layout for panel in row))
@@ -129,17 +151,48 @@ def _run_panels(run: Simulation, title: str) -> list[Panel]:
     ]
 
 
-def _fit_layout(fit: Any) -> Layout:
+def _fit_layout(fit: Fit) -> Layout:
     columns = [
         _run_panels(run, title + f" log {number} of {len(runs)}" * (len(runs) > 1))
         for title, runs in (("Training", fit.runs), ("Test", fit.tests))
         for number, run in enumerate(runs[:_MOST_LOGS], start=1)
     ]
     layout = [list(filter(None, row)) for row in zip_longest(*columns)]
-    learning = partial(panels.draw_learning, history=fit.history, method=fit.method)
+    learning = partial(panels.draw_learning, errors=np.asarray(fit.history), method=fit.method)
     layout.append([Panel("learning", learning, 2.2)])
     if fit.poles is not None:
         discrete = bool(fit.system.dt)
         roots = partial(panels.draw_roots, poles=fit.poles, zeros=fit.zeros, discrete=discrete)
         layout[-1].append(Panel("poles", roots, 2.2))
     return layout
+
+
+def _loop_panels(loop: ClosedLoop) -> list[Panel]:
+    inputs = list(loop.controller.law)
+    others = [name for name in loop.response.names if name not in (*loop.targets, *inputs)]
+    groups = [
+        ("response", panels.draw_tracking, list(loop.targets), 2.4),
+        ("inputs", panels.draw_effort, inputs, 1.5),
+        ("response", panels.draw_tracking, others, 1.2),
+    ]
+    return [
+        Panel(kind, partial(draw, loop=loop, name=name), height, "Closed loop")
+        for kind, draw, names, height in groups
+        for name in names[:_MOST_SIGNALS]
+    ]
+
+
+def _system_panels(system: System, plant: System | None) -> list[Panel]:
+    from hopsym.export.plots_portraits import draw_comparison  # which needs scipy's solvers
+
+    portrait = Panel("portrait", partial(draw_comparison, model=system, plant=plant), 5)
+    return [portrait] if plant else [portrait, Panel("poles", partial(_draw_roots, subject=system))]
+
+
+def _draw_roots(axes: Axes, subject: System | ZeroDynamics) -> None:
+    zeros = zero_dynamics(subject) if isinstance(subject, System) else subject
+    system, point = zeros.order.system, zeros.order.point
+    poles = np.linalg.eigvals(linearised(system, [], point.values)[0])
+    panels.draw_roots(axes, poles, np.array(zeros.eigenvalues or ()), discrete=bool(system.dt))
+    title = "At the operating point" + ", which is no equilibrium" * (not point.is_equilibrium)
+    axes.set_title(title, fontsize="medium")

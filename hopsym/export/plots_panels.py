@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from hopsym.export.pictures import literal
+from hopsym.feedback.loop import ClosedLoop
 from hopsym.numeric.simulation import Simulation
 
 MEASURED: dict[str, Any] = {"color": "0.6", "linewidth": 2.2}
@@ -67,8 +68,23 @@ def draw_residuals(axes: Axes, run: Simulation, name: str) -> None:
     _label_run(axes, run, f"residual of\n{name}")
 
 
-def draw_learning(axes: Axes, history: Sequence[float], method: str) -> None:
-    errors = np.asarray(history, dtype=float)
+def draw_tracking(axes: Axes, loop: ClosedLoop, name: str) -> None:
+    trace(axes, loop.time, loop[name], color="C0")
+    if name in loop.targets:
+        axes.axhline(loop.targets[name], **WANTED)
+        legend(axes, ["plant", "target"])
+    _label_loop(axes, loop, name)
+
+
+def draw_effort(axes: Axes, loop: ClosedLoop, name: str) -> None:
+    steps = "steps-post" if loop.system is None or loop.system.dt else "default"
+    trace(axes, loop.time, loop[name], color="C2", drawstyle=steps)
+    for limit in filter(np.isfinite, dict(loop.controller.limits).get(name, ())):
+        axes.axhline(limit, color="C3", linewidth=0.8, linestyle=":")
+    _label_loop(axes, loop, name)
+
+
+def draw_learning(axes: Axes, errors: np.ndarray, method: str) -> None:
     trace(axes, np.arange(1, len(errors) + 1), errors, color="C0", marker="." * (len(errors) < 50))
     if ((errors > 0) & (errors < _LARGEST)).any():
         axes.set_yscale("log")
@@ -101,4 +117,9 @@ def _label_run(axes: Axes, run: Simulation, name: str) -> None:
     if run.warmup and run.rmse:  # shade the rows that are not scored
         axes.axvspan(run.time[0], run.time[run.warmup], color="0.93", zorder=0)
     axes.margins(x=0)
+    label(axes, "time", name)
+
+
+def _label_loop(axes: Axes, loop: ClosedLoop, name: str) -> None:
+    axes.set_xlim(loop.time[0], loop.time[-1])
     label(axes, "time", name)

@@ -1,7 +1,10 @@
 """What every result has in common."""
 
+import re
 from abc import ABC, abstractmethod
 from typing import Any
+
+from hopsym.model.typesetting import aligned_latex
 
 
 class Result(ABC):
@@ -22,5 +25,15 @@ class Result(ABC):
         """Return the left and right side of each equation that is worth typesetting."""
         return []
 
+    def caption(self) -> str:
+        """Return the text that goes above the typeset equations."""
+        return str(self)
+
     def __repr__(self) -> str:
         return str(self)
+
+    def _repr_markdown_(self) -> str:
+        text, rows = self.caption(), self.latex_rows()
+        # A fence longer than any in the text keeps a user's file name from becoming markup.
+        fence = "```" + max(re.findall("`+", text), key=len, default="")
+        return f"{fence}text\n{text}\n{fence}" + f"\n\n$${aligned_latex(rows)}$$" * bool(rows)

@@ -1,0 +1,40 @@
+"""hopsym export"""
+
+from pathlib import Path
+
+import click
+
+import hopsym as hs
+from hopsym.cli.common import FILE, echo_json, json_option
+from hopsym.errors import located
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@click.option("--to", "language", type=click.Choice(["c", "latex"]), required=True)
+@click.option("-o", "--output", type=FILE, metavar="PATH", help="Write here, instead of printing.")
+@click.option("--name", default="model", help="The prefix of the names in C.")
+@click.option(
+    "--substeps",
+    type=click.IntRange(min=1),
+    help="Runge-Kutta steps in each step of the C.  [default: as many as accuracy needs]",
+)
+@json_option
+def export(
+    file: Path, language: str, output: Path | None, name: str, substeps: int | None, as_json: bool
+) -> None:
+    """Write a system as C99 or as a LaTeX document."""
+    from hopsym.files import write_text
+
+    if output and output.exists() and file.exists() and output.samefile(file):
+        raise click.UsageError(f"-o would overwrite {file} itself.")
+    system = hs.load(file)
+    with located(file):
+        is_c = language == "c"
+        text = hs.to_c(system, name=name, substeps=substeps) if is_c else hs.to_latex(system)
+    if output:
+        write_text(output, text)
+    if as_json:
+        echo_json({"to": language, "path": output and str(output), "text": text})
+    else:
+        click.echo(f"Wrote {output}." if output else text.rstrip())

@@ -1,0 +1,78 @@
+"""A system or a result as a LaTeX document."""
+
+import re
+import textwrap
+
+from hopsym.export.latex_breaks import breakable
+from hopsym.files import FilePath, write_text
+from hopsym.model.display import headline, latex_rows
+from hopsym.model.result import Result
+from hopsym.model.system import System
+from hopsym.symbolic.latex import latex_name
+
+_PREAMBLE = r"""\documentclass{article}
+\usepackage[T1]{fontenc}
+\usepackage{lmodern, amsmath, amssymb, graphicx}
+\usepackage[a4paper, margin=2cm]{geometry}
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{1.2ex}
+\setlength{\lineskip}{0.8ex}
+\setlength{\lineskiplimit}{0.8ex}
+% An equation is a paragraph, so that it breaks across lines and pages.
+\newcommand{\row}[2]{{\raggedright\hangindent=9em\noindent
+  \setbox0\hbox{$\displaystyle #1$}\ifdim\wd0<7em\hspace*{\dimexpr 7em-\wd0}\fi
+  \box0$\displaystyle{}= #2$\par}}
+% A matrix cannot break, so a wide one shrinks.
+\newcommand{\shrunk}[1]{\setbox0\hbox{$#1$}%
+  \ifdim\wd0>0.78\linewidth\resizebox{0.78\linewidth}{!}{\box0}\else\box0\fi}
+% What to print for a character that LaTeX does not know.
+\newcommand{\standin}[3]{\ifcsname u8:\detokenize{#1}\endcsname\else
+  \DeclareUnicodeCharacter{#2}{#3}\fi}"""
+
+
+def to_latex(subject: System | Result, path: FilePath | None = None) -> str:
+    r"""Return a document for pdflatex, and write it to `path` if that is given.
+
+    Examples
+    --------
+    >>> import hopsym as hs
+    >>> print(to_latex(hs.equations({"θ": "u - θ"})).splitlines()[-2])
+    \row{\dot{\theta}}{-\theta + u}
+    """
+    if isinstance(subject, Result):
+        caption, rows = _typed(subject.caption()), subject.latex_rows()
+    else:
+        caption = rf"\subsection*{{{_escaped(headline(subject))}}}"
+        rows = latex_rows(subject, matrices=True)
+    body = "\n".join([caption, *(_row(left, right) for left, right in rows)])
+    stand_ins = map(_stand_in, sorted(c for c in set(body) if not c.isascii()))
+    document = "\n".join([_PREAMBLE, *stand_ins, r"\begin{document}", body, "\\end{document}\n"])
+    if path is not None:
+        write_text(path, document)
+    return document
+
+
+def _row(left: str, right: str) -> str:
+    right = rf"\shrunk{{{right}}}" if r"\begin{array}" in right else breakable(right)
+    row = rf"\row{{{left}}}{{{right}}}"
+    return textwrap.fill(row, 100, break_long_words=False, break_on_hyphens=False)
+
+
+def _typed(text: str) -> str:
+    """Set text as a terminal would, line by line."""
+    lines = (_escaped(line).replace(" ", r"\ ") for line in text.splitlines())
+    body = "".join(f"\\hangindent=3em\\mbox{{}}{line}\\par\n" for line in lines)
+    return f"{{\\small\\ttfamily\\raggedright\\parskip=0pt\\lineskiplimit=0pt\n{body}}}"
+
+
+def _escaped(text: str) -> str:
+    printable = "".join(c if c.isprintable() else " " for c in text)
+    return re.sub(
+        r"[\\{}$&#^_%~<>`,-]", lambda found: rf"\symbol{{{ord(found[0])}}}{{}}", printable
+    )
+
+
+def _stand_in(character: str) -> str:
+    code, greek = f"{ord(character):04X}", latex_name(character)
+    shown = rf"\ensuremath{{{greek}}}" if re.fullmatch(r"\\[A-Za-z]+", greek) else f"[U+{code}]"
+    return rf"\standin{{{character}}}{{{code}}}{{{shown}}}"

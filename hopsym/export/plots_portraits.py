@@ -1,0 +1,105 @@
+"""A model's phase portrait over that of the plant, with the region that training saw."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from hopsym.errors import InputError, listing
+from hopsym.export.phase_portraits import draw_portrait
+from hopsym.export.pictures import literal
+from hopsym.model.equations import Equations
+from hopsym.model.system import System
+from hopsym.numeric.readout import measured_states
+from hopsym.structure.point import operating_point
+from hopsym.symbolic.calculus import gradient
+from hopsym.symbolic.names import symbol, unused
+from hopsym.symbolic.walk import substitute
+
+_REACH = 1.0  # of the range in training, on each side of its middle
+_TRAINED: dict[str, Any] = {"facecolor": "#2ca02c22", "edgecolor": "C2"}
+
+
+def draw_comparison(axes: Axes, model: System, plant: System | None) -> None:
+    """Draw in two measured signals where both have them as states, and else in the model's states.
+
+    The inputs are held at the model's operating point, where its other states start.
+    """
+    count = min(2, len(model.states))
+    names = [name for name, found in _readable(model).items() if found][:count]
+    spans = model.training.signals if model.training else ()
+    if len(names) < count:
+        names, spans = (
+            [x.name for x in model.states[:count]],
+            model.training.states if model.training else (),
+        )
+    held = {u.name: float(value) for u, value in model.point_inputs.items()}
+    ranges = {span.name: (span.min, span.max) for span in spans if span.min < span.max}
+    is_trained = all(name in ranges for name in names)
+
+    shown = (
+        {"model": (model, "C0")}
+        if plant is None
+        else {"plant": (plant, "0.65"), "model": (model, "C0")}
+    )
+    viewed = {label: _viewed(system, names, label) for label, (system, _) in shown.items()}
+    box = np.array(
+        [
+            ranges[name] if is_trained else centre + max(1.5, abs(centre) / 2) * np.array([-1, 1])
+            for name, centre in zip(names, viewed["model"][1], strict=False)
+        ]
+    )
+    window = box.mean(axis=1, keepdims=True) + _REACH * np.diff(box) * [-1, 1]
+    handles: list[Line2D | Patch] = []
+    for label, (system, color) in shown.items():
+        inputs = [held.get(u.name, float(value)) for u, value in system.point_inputs.items()]
+        view, through = viewed[label]
+        draw_portrait(axes, view, window.tolist(), inputs=inputs, through=through, color=color)
+        handles.append(Line2D([], [], color=color, label=label))
+    if is_trained:
+        style = {"label": "range of the training data", **_TRAINED}
+        if count == 1:
+            handles.append(axes.axvspan(*box[0], **style))
+        else:
+            handles += axes.fill(box[0, [0, 1, 1, 0]], box[1, [0, 0, 1, 1]], **style)
+    axes.legend(handles=handles, fontsize="small", loc="upper right", framealpha=0.95)
+    title = ", ".join(f"{name} = {value:.4g}" for name, value in held.items())
+    axes.set_title(literal(title), fontsize="medium")
+
+
+def _readable(system: System) -> dict[str, tuple[int, sp.Expr] | None]:
+    return dict(zip(system.measured, measured_states(system), strict=True))
+
+
+def _viewed(system: System, names: Sequence[str], label: str) -> tuple[System, list[float]]:
+    """Return the system with these signals as its leading states, and its point in those."""
+    system.require_values("A phase portrait")
+    known = {x.name: (x, x) for x in system.states}
+    for name, found in _readable(system).items():
+        if found:
+            known[name] = system.states[found[0]], system.measured[name]
+    readings = dict(known[name] for name in names if name in known)
+    if len(readings) < len(names):
+        raise InputError(
+            f"This portrait is drawn in {listing(names)}, so the {label} needs a state for each. "
+            "Measure two signals that are states of both."
+        )
+    taken = {*names, *system.names}
+    states = dict(zip(readings, map(symbol, names), strict=True))
+    for x in system.states:
+        if x not in readings:
+            states[x], readings[x] = symbol(unused(x.name, taken)) if x.name in names else x, x
+    rates, old, dynamics = dict(zip(system.states, system.equations.dynamics, strict=True)), {}, []
+    for x, reading in readings.items():
+        slope, (offset,) = gradient(reading, {x})[x], substitute([reading], {x: sp.S.Zero})
+        old[x] = (states[x] - offset) / slope
+        dynamics.append(slope * rates[x] + (offset if system.dt else 0))
+    equations = Equations(
+        tuple(states.values()), system.inputs, tuple(substitute(dynamics, old)), (), (), system.dt
+    )
+    point = system.valued(substitute([*readings.values()], operating_point(system).values))
+    return System(equations, system.parameters), list(map(float, point))

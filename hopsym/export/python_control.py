@@ -1,0 +1,82 @@
+"""A system for the python-control library."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from hopsym.errors import InputError, located, quoted, suggestion
+from hopsym.feedback.linear import linearised
+from hopsym.model.system import System
+from hopsym.numeric.functions import to_numpy
+from hopsym.structure.point import operating_point
+from hopsym.symbolic.reader import expression
+
+
+def to_control(
+    system: System,
+    *,
+    linearize: bool = False,
+    at: Mapping[str, Any] | None = None,
+    signals: Sequence[str] | None = None,
+    name: str | None = None,
+) -> Any:
+    """Return a `control.NonlinearIOSystem` with named signals, in the log's units.
+
+    With `linearize`, return the `control.StateSpace` of the exact Jacobians at the operating
+    point, or `at` the states and inputs named there. The outputs are the `signals` named; by
+    default, the system's outputs and then its other measured signals.
+
+    Examples
+    --------
+    >>> import hopsym as hs
+    >>> tank = hs.equations({"level": "u - 2*sqrt(level)"})
+    >>> to_control(tank, at={"level": 4}).A.tolist()
+    [[-0.5]]
+    """
+    try:
+        import control
+    except ImportError:
+        raise ImportError("to_control needs python-control: pip install control") from None
+
+    system.require_values("A python-control system")
+    known = system.signals
+    chosen = list(known) if signals is None else [signals] if isinstance(signals, str) else signals
+    for signal in chosen:
+        if signal not in known:
+            raise InputError(f"{quoted(signal)} is not a signal. {suggestion(signal, [*known])}")
+    readings = [known[signal] for signal in chosen]
+    labels = {
+        "states": [state.name for state in system.states],
+        "inputs": [u.name for u in system.inputs],
+        "outputs": list(chosen),
+        "dt": float(system.dt),
+        "name": name,
+    }
+    if linearize or at is not None:
+        matrices = linearised(system, readings, _point(system, at or {}))
+        return control.ss(*matrices, remove_useless_states=False, **labels)
+
+    functions = to_numpy(system)
+    read = functions.function_of(readings)
+
+    def update(_time: float, x: np.ndarray, u: np.ndarray, _parameters: object) -> np.ndarray:
+        return functions.dynamics(x, u)
+
+    def output(_time: float, x: np.ndarray, u: np.ndarray, _parameters: object) -> np.ndarray:
+        return read(x, u)
+
+    return control.NonlinearIOSystem(update if system.states else None, output, **labels)
+
+
+def _point(system: System, given: Mapping[str, Any]) -> dict[sp.Symbol, sp.Expr]:
+    point = dict(operating_point(system).values)
+    variables = {variable.name: variable for variable in point}
+    for key, value in given.items():
+        if (name := str(key)) not in variables:
+            hint = suggestion(name, list(variables))
+            raise InputError(f"at: {quoted(name)} is not a state or an input. {hint}")
+        with located(f"at: {name}"):
+            point[variables[name]] = expression(value)
+    return point

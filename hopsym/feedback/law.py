@@ -1,0 +1,157 @@
+"""The input-output linearising law.
+
+Write D for d/dt or for the shift, and a(D) for the polynomial of an output's poles. The model
+gives D^r y = drift + gain u, and the law solves this for the u with which
+
+    a(D) y = a(ρ) target - k s,    where ρ is 0 or, in discrete time, 1.
+
+The integral action is s = q(D) y - integral, with a(D) - a(ρ) = (D - ρ) q(D). The integral sums
+a(ρ) (target - y), plus whatever the limits took from D^r y. So on an exact model (D - ρ) s = -k s,
+even at a limit: s stays 0, the response has just the chosen poles, and nothing winds up.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import sympy as sp
+
+from hopsym.errors import InputError
+from hopsym.feedback.draft import Draft
+from hopsym.feedback.linear import Point
+from hopsym.feedback.options import Channel, Limits, rounded
+from hopsym.feedback.suitability import spans_of
+from hopsym.model.system import System
+from hopsym.structure.lie import rate
+from hopsym.symbolic.calculus import jacobian
+from hopsym.symbolic.functions import Max, Min
+from hopsym.symbolic.names import symbol
+from hopsym.symbolic.numbers import exact
+from hopsym.symbolic.walk import substitute, symbols_in
+
+_MOST_COUPLED = 6  # inputs; Cramer's rule grows as their factorial
+_BRAKING = 10  # how much faster than the poles an input may close in on its limit
+_STRIDE = 0.25  # of an input's range in training, in one step of Newton's method
+
+Chain = Sequence[sp.Expr]
+
+
+@dataclass(frozen=True)
+class Inversion:
+    """A model without parameters, and y, D y, ..., D^r y for each of its outputs."""
+
+    model: System
+    chains: tuple[Chain, ...]
+
+    @cached_property
+    def gains(self) -> sp.ImmutableMatrix:
+        return jacobian([chain[-1] for chain in self.chains], self.model.inputs)
+
+    @property
+    def is_affine(self) -> bool:
+        return set(self.model.inputs).isdisjoint(symbols_in(self.gains))
+
+    @property
+    def drives_rates(self) -> bool:
+        """Whether the law sets the inputs' rates, in which the next derivative is affine."""
+        return not (self.is_affine or self.model.dt)
+
+
+def write_law(
+    draft: Draft,
+    inversion: Inversion,
+    point: Point,
+    channels: Sequence[Channel],
+    targets: Sequence[sp.Symbol],
+    limits: Limits,
+) -> None:
+    """Define each of the model's inputs in a draft that already has its states."""
+    model, inputs = inversion.model, inversion.model.inputs
+    bounds = [limits.get(u.name, (-math.inf, math.inf)) for u in inputs]
+    memory = {} if inversion.is_affine else {u: draft.fresh(f"{u}_held") for u in inputs}
+    for u, held in memory.items():  # first, since the start of an integral reads them
+        draft.add_state(held, u, point[u])
+    chains, base = inversion.chains, memory or dict.fromkeys(inputs, sp.S.Zero)
+    if inversion.drives_rates:
+        field = dict(zip(model.states, model.equations.dynamics, strict=True))
+        chains = tuple([*chain, rate(chain[-1], field)] for chain in chains)
+
+    def name_gain(i: int, j: int) -> sp.Expr:
+        name = f"gain{i + 1}_{j + 1}" if inputs[1:] else "gain"
+        return draft.define(name, substitute([inversion.gains[i, j]], base)[0])
+
+    gains = sp.ImmutableMatrix(len(inputs), len(inputs), name_gain)
+    loops = [
+        _Loop(draft, model, channel, substitute(chain, base), target)
+        for channel, chain, target in zip(channels, chains, targets, strict=True)
+    ]
+    changes = _solved(draft, gains, [loop.demand for loop in loops])
+    speed = exact(_BRAKING * max((abs(p) for c in channels for p in c.poles), default=1))
+    cuts, spans = [], spans_of(model)
+    for u, change, bound in zip(inputs, changes, bounds, strict=True):
+        low, high = (exact(side) if math.isfinite(side) else None for side in bound)
+        if memory or u.name in limits:
+            change = draft.define(f"{u}_{'change' if memory else 'wanted'}", change)
+        if inversion.drives_rates:
+            room = (None if side is None else speed * (side - base[u]) for side in (low, high))
+            draft.updates[base[u]] = applied = _clipped(change, *room)
+            draft.definitions[u] = _clipped(base[u], low, high)
+        else:
+            step = change
+            if memory and u in spans:  # Newton's method overshoots on a sigmoid
+                stride = rounded(_STRIDE * (spans[u].max - spans[u].min), 3)
+                step = _clipped(change, -stride, stride)
+            draft.definitions[u] = _clipped(base[u] + step, low, high)
+            applied = u - base[u] if u.name in limits else step
+        cuts.append(applied - change)
+    for loop, lost in zip(loops, gains * sp.Matrix(cuts), strict=True):
+        loop.integrate(lost)
+
+
+class _Loop:
+    """Names one output's derivatives, and the `demand` on gain times input."""
+
+    def __init__(
+        self, draft: Draft, model: System, channel: Channel, chain: Chain, target: sp.Symbol
+    ) -> None:
+        name, a, rest = channel.output, channel.coefficients, int(bool(model.dt))
+        self._draft, self._rest, self._state = draft, rest, None
+        labels = [f"{name}_model", *(f"{name}_{'dn'[rest]}{k}" for k in range(1, len(a)))]
+        labels[-1] = f"{name}_drift"
+        is_measured = name in model.measured
+        if is_measured and chain[1:] and not rest:
+            chain = [symbol(name), *chain[1:]]
+        *lower, drift = map(draft.define, labels, chain)
+        steady = sum(a) if rest else a[0]
+        wanted = steady * target - sp.Add(*(c * y for c, y in zip(a, lower, strict=False)))
+        if channel.integral is not None:
+            q = [sum(a[k + 1 :]) if rest else a[k + 1] for k in range(len(lower))]
+            self._start = sp.Add(*(c * y for c, y in zip(q, lower, strict=True)))
+            self._state = draft.fresh(f"{name}_integral")
+            wanted -= (rest - rounded(channel.integral, 15)) * (self._start - self._state)
+            output = symbol(name) if is_measured else lower[0] if lower else model.outputs[name]
+            self._error = steady * (target - output)
+        self.demand = draft.define(f"{name}_wanted", wanted) - drift
+
+    def integrate(self, lost: sp.Expr) -> None:
+        if self._state is not None:
+            update = self._rest * self._state + self._error + lost
+            self._draft.add_state(self._state, update, self._start)
+
+
+def _solved(draft: Draft, gains: sp.ImmutableMatrix, demands: Sequence[sp.Expr]) -> list[sp.Expr]:
+    """Use Cramer's rule, which divides by nothing but the determinant."""
+    if gains.is_diagonal():
+        return [demand / gain for demand, gain in zip(demands, gains.diagonal(), strict=True)]
+    if not gains.free_symbols:
+        return list(gains.inv() * sp.Matrix(demands))
+    if gains.rows > _MOST_COUPLED:
+        raise InputError(f"A law is written out for at most {_MOST_COUPLED} coupled inputs.")
+    determinant = draft.define("determinant", gains.det(method="laplace"))
+    return [row / determinant for row in gains.adjugate(method="laplace") * sp.Matrix(demands)]
+
+
+def _clipped(value: sp.Expr, low: sp.Expr | None, high: sp.Expr | None) -> sp.Expr:
+    value = value if low is None else Max(value, low)
+    return value if high is None else Min(value, high)

@@ -1,0 +1,233 @@
+"""A controller tried on a plant."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from hopsym.errors import InputError, listing, located
+from hopsym.feedback.controller import Controller
+from hopsym.feedback.options import by_name
+from hopsym.feedback.sampled import run_sampled
+from hopsym.feedback.suitability import at_rest
+from hopsym.feedback.wiring import Wiring
+from hopsym.files import FilePath
+from hopsym.limits import check_limit
+from hopsym.logs.log import Log
+from hopsym.model.result import Result
+from hopsym.model.system import System
+from hopsym.numeric.functions import to_numpy
+from hopsym.numeric.simulation import run_from
+from hopsym.specs.storage import load
+from hopsym.structure.point import operating_point
+from hopsym.symbolic.numbers import exact
+
+_TIME_CONSTANTS = 20  # in a run, unless it has not yet come to rest
+_LENGTHENINGS = (1, 3, 9)
+_ROWS = 1000
+_MOST_ROWS = 1_000_000
+_BAND, _AT_REST = 0.02, 1e-4  # of the step
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ClosedLoop(Result):
+    """The response to a step of the targets. Index it by the name of a signal or an input."""
+
+    controller: Controller
+    plant: System
+    system: System | None
+    """The loop, with the targets as its inputs. None where the controller is sampled."""
+    targets: dict[str, float]
+    response: Log
+    notes: tuple[str, ...]
+
+    @property
+    def time(self) -> np.ndarray:
+        return self.response.time
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.response[name]
+
+    @property
+    def final_error(self) -> list[float]:
+        """How far each output ends from its target. Infinite where the loop diverged."""
+        return self._errors[-1].tolist()
+
+    @property
+    def settling_time(self) -> float | None:
+        """When the outputs come within 2% of their steps for good. None if they do not."""
+        row = self.rows_outside(_BAND)
+        return float(self.time[row]) if row <= 0.8 * (len(self.time) - 1) else None
+
+    def rows_outside(self, share: float) -> int:
+        """Count the rows up to the last one in which an error exceeds this share of its step."""
+        steps = np.nan_to_num(self._errors[0], posinf=0)
+        sizes = np.where(steps > 1e-3 * steps.max(), steps, steps.max())
+        # An output that starts on its target is judged by how far it is thrown off.
+        sizes = sizes if steps.any() else np.nan_to_num(self._errors.max(axis=0), posinf=0)
+        floor = 1e-9 * (np.abs([*self.targets.values()]) + (not steps.any()))
+        outside = np.flatnonzero((self._errors > share * sizes + floor).any(axis=1))
+        return int(outside[-1]) + 1 if len(outside) else 0
+
+    @property
+    def _errors(self) -> np.ndarray:
+        return np.fmin(
+            abs(self.response.select([*self.targets]) - [*self.targets.values()]), np.inf
+        )
+
+    def __str__(self) -> str:
+        where = "the model itself" if self.plant is self.controller.model else "the plant"
+        settled = self.settling_time
+        verdict = "it does not settle" if settled is None else f"within 2% from t = {settled:.3g}"
+        lines = [f"Closed loop on {where}, until t = {self.time[-1]:.4g}: {verdict}"]
+        for (name, target), error in zip(self.targets.items(), self.final_error, strict=True):
+            start = self[name][0]
+            lines.append(f"  {name}: from {start:.4g} to {target:.5g}, final error {error:.2g}")
+        for name in self.controller.law:
+            low, high = np.fmin.reduce(self[name]), np.fmax.reduce(self[name])
+            lines.append(f"  {name}: between {low:.4g} and {high:.4g}")
+        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "target": list(self.targets.values()),
+            "final_error": self.final_error,
+            "settling_time": self.settling_time,
+            "duration": float(self.time[-1]),
+            "notes": list(self.notes),
+        }
+
+
+def closed_loop(
+    controller: Controller,
+    plant: System | FilePath | None = None,
+    target: Any = None,
+    *,
+    duration: float | None = None,
+    initial_state: Mapping[str, float] | None = None,
+    sample_time: float | None = None,
+) -> ClosedLoop:
+    """Step the targets, and run the controller on a plant: a system, a spec, or its own model.
+
+    `target` is a number, a list, or a mapping from outputs. The plant starts at its point, apart
+    from what `initial_state` names. With `sample_time`, or if only one of the two is discrete, the
+    controller reads the plant at intervals and holds its output between them.
+
+    Examples
+    --------
+    >>> import hopsym as hs
+    >>> controller = hs.linearizing_controller(hs.equations({"y": "u - y**3"}), poles=-1)
+    >>> round(float(closed_loop(controller, target=2, duration=1)["y"][-1]), 6)  # 2 - 2/e
+    1.264241
+    """
+    if not isinstance(controller, Controller):
+        raise InputError("closed_loop takes what linearizing_controller returns, then the plant.")
+    plant = load(plant) if isinstance(plant, str | os.PathLike) else plant or controller.model
+    plant.require_values("The plant of a closed loop")
+    wiring = Wiring(controller, plant)
+    period = _period(wiring, _positive(sample_time, "sample_time"))
+    duration = _positive(duration, "duration")
+    point = _first_point(plant, initial_state or {})
+    targets = _targets(wiring, point, target)
+    start = wiring.first_states(point, list(targets.values()))
+
+    if duration:
+        return _run(wiring, start, targets, period, duration)
+    usual = _TIME_CONSTANTS * _time_constant(controller)
+    for factor in _LENGTHENINGS:
+        loop = _run(wiring, start, targets, period, float(f"{factor * usual:.2g}"))
+        if loop.rows_outside(_AT_REST) < 0.9 * len(loop.time) or math.inf in loop.final_error:
+            break
+    return loop
+
+
+def _run(
+    wiring: Wiring, start: np.ndarray, targets: dict[str, float], period: float, duration: float
+) -> ClosedLoop:
+    controller, plant = wiring.controller, wiring.plant
+    rows = math.ceil(min(duration / period, 1e18) - 1e-9) + 1 if period else _ROWS + 1
+    check_limit(rows, _MOST_ROWS, "samples of a closed loop")
+    time = period * np.arange(rows) if period else np.linspace(0, duration, rows)
+    names, system = (*wiring.signals, *controller.law), None
+    if controller.dt == plant.dt and period == float(plant.dt):
+        system = wiring.system
+        held = [float(value) for u, value in plant.point_inputs.items() if u not in wiring.driven]
+        row = [*targets.values(), *held, *[np.nan] * len(names)]
+        log = Log((*(u.name for u in system.inputs), *names), time, np.tile(row, (rows, 1)))
+        run = run_from(system, log, start)
+        values, notes = run.response.select(names), list(run.notes)
+    else:
+        values = run_sampled(wiring, start, list(targets.values()), period, rows)
+        notes = [f"the controller reads the plant every {period:g}."]
+    response = Log(names, time, values, "the closed loop")
+    notes += _range_notes(controller.model, response)
+    return ClosedLoop(controller, plant, system, targets, response, tuple(notes))
+
+
+def _range_notes(model: System, response: Log) -> list[str]:
+    outside = [
+        span.name
+        for span in (model.training.signals if model.training else ())
+        if span.name in response.names
+        and (
+            abs(response[span.name] - (span.min + span.max) / 2) > 0.6 * (span.max - span.min)
+        ).any()
+    ]
+    return [f"the loop leaves the range of the training data in {listing(outside)}."] * bool(
+        outside
+    )
+
+
+def _positive(number: Any, name: str) -> float:
+    """Return 0 for None."""
+    with located(name):
+        if number is not None and not exact(number) > 0:
+            raise InputError("it must be positive.")
+    return float(number or 0)
+
+
+def _period(wiring: Wiring, given: float) -> float:
+    """Return the time between the controller's samples, which is 0 if it is continuous."""
+    own, plants = float(wiring.controller.dt), float(wiring.plant.dt)
+    period = own or given or plants
+    if given and not math.isclose(given, period):
+        raise InputError(f"sample_time: the controller is discrete, with dt = {own:g}.")
+    if plants and not math.isclose(period / plants, round(period / plants)):
+        raise InputError(
+            f"The controller's step, {period:g}, is no whole multiple of the plant's, {plants:g}."
+        )
+    return period
+
+
+def _first_point(plant: System, given: Mapping[str, float]) -> dict[sp.Symbol, float]:
+    # A point in the spec is where the user wants the plant to start, at rest or not.
+    values = operating_point(plant if plant.point else at_rest(plant)).values
+    with located("initial_state"):
+        named = by_name(given, [x.name for x in plant.states], "a state of the plant")
+        return {v: float(exact(named[v.name]) if v.name in named else values[v]) for v in values}
+
+
+def _targets(wiring: Wiring, point: Mapping[sp.Symbol, float], given: Any) -> dict[str, float]:
+    """An output without a target stays where it is. If none has one, all take a modest step."""
+    plant, model = wiring.plant, wiring.controller.model
+    x, u = ([point[v] for v in group] for group in (plant.states, plant.inputs))
+    outputs = to_numpy(plant).function_of([wiring.signals[name] for name in model.outputs])(x, u)
+    first = dict(zip(model.outputs, outputs.tolist(), strict=True))
+    if given is not None:
+        with located("target"):
+            named = by_name(given, list(first), "an output")
+            return first | {name: float(exact(value)) for name, value in named.items()}
+    widths = {s.name: s.max - s.min for s in model.training.signals} if model.training else {}
+    return {n: y + float(f"{0.1 * (widths.get(n) or abs(y) or 1):.1g}") for n, y in first.items()}
+
+
+def _time_constant(controller: Controller) -> float:
+    channels, dt = controller.channels, float(controller.dt)
+    poles = [p for c in channels for p in (*c.poles, c.integral) if p is not None]
+    if dt:
+        return dt / -math.log(max([0.5, *map(abs, poles)]))
+    return 1 / min((-pole.real for pole in poles), default=1)

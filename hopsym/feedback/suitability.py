@@ -1,0 +1,171 @@
+"""Whether a model can be inverted, and why not."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import sympy as sp
+from flint import arb
+
+from hopsym.errors import InputError, NotReachedError, listing
+from hopsym.feedback.linear import Point
+from hopsym.model.records import Span
+from hopsym.model.system import System
+from hopsym.numeric.functions import to_numpy
+from hopsym.numeric.warmup import usual_states
+from hopsym.rigour.equilibria import newton
+from hopsym.rigour.verdicts import Verdict
+from hopsym.structure.fields import field_of
+from hopsym.structure.point import operating_point
+from hopsym.structure.relative_order import RelativeOrder
+from hopsym.structure.zero_dynamics import zero_dynamics
+from hopsym.symbolic.numbers import exact
+from hopsym.symbolic.walk import symbols_in
+
+_VANISHED = 1e-6  # of the gain at the point
+_TINY = 0.1  # of what it takes to cross an output's range at the model's own rate
+_SAMPLES, _ROUNDS = 1024, 8
+
+
+class Refusal(NotReachedError, ValueError):
+    """The model lacks, or is not known to have, a property that inverting it needs."""
+
+    def __init__(self, reason: str, verdict: Verdict = "refuted") -> None:
+        super().__init__(reason)
+        self.verdict = verdict
+
+
+def spans_of(system: System) -> dict[sp.Symbol, Span]:
+    """Return the range in training of each state and input that has one."""
+    if not system.training:
+        return {}
+    groups = (system.states, system.training.states), (system.inputs, system.training.signals)
+    return {
+        v: s for variables, spans in groups for v in variables for s in spans if s.name == v.name
+    }
+
+
+def at_rest(system: System) -> System:
+    """Move the point to an equilibrium, if it is none. Fitted equations rest within their data."""
+    spans = spans_of(system)
+    is_placed = system.network or system.point or not spans
+    if is_placed and operating_point(system).is_equilibrium:
+        return system
+    means = {u: exact(spans[u].mean) for u in system.inputs if u in spans and not is_placed}
+    inputs = system.point_inputs | means
+    start = usual_states(system).centre
+    with np.errstate(all="ignore"):
+        root = newton(field_of(system), start[None], np.array([[*inputs.values()]], float))[0]
+    if not np.isfinite(root).all():
+        return system
+    states = zip(system.states, map(exact, root.tolist()), strict=True)
+    return replace(system, point=(*states, *inputs.items()))
+
+
+def require_order(order: RelativeOrder) -> None:
+    obstacle = order.obstacle(square=True)
+    if len(order.orders) != len(order.system.inputs):
+        raise InputError(
+            f"There is no linearising law, since {obstacle}. Name one output for each input."
+        )
+    if obstacle:
+        verdict: Verdict = "unknown" if order.defined_at_point is None else "refuted"
+        raise Refusal(f"There is no linearising law, since {obstacle}.\n{order}", verdict)
+
+
+def require_minimum_phase(order: RelativeOrder, hints: Sequence[str]) -> str:
+    """Return the finding in words."""
+    zeros = zero_dynamics(order)
+    if zeros.dimension == 0:
+        return "There are no zero dynamics."
+    if zeros.minimum_phase == "proved":
+        return "Minimum phase at the point: proved."
+    if zeros.minimum_phase == "refuted":
+        worst = max(zeros.eigenvalues or (), key=abs if order.system.dt else np.real)
+        reason = (
+            f"The model is not minimum phase: it has a zero at {complex_text(worst)}, "
+            "so the input would grow without bound while the output is held."
+        )
+    else:
+        reason = f"The model is not known to be minimum phase, since {zeros.reason}."
+    refit = "Fit again with --require minimum-phase, or control another output."
+    other = "Choose another [point], or control another output."
+    lines = [reason, *hints, refit if order.system.training else other]
+    raise Refusal("\n".join(lines), zeros.minimum_phase)
+
+
+def require_gain(order: RelativeOrder, gains: sp.ImmutableMatrix) -> str:
+    """Search the range of the data for a place where the gains are singular. Return the finding."""
+    system = order.system
+    read = set(symbols_in(gains))
+    if order.singular == () and not system.training:
+        return "The gain vanishes nowhere: proved."
+    spans = {variable: span for variable, span in spans_of(system).items() if variable in read}
+    if not system.training:
+        return "The law fails where the gain vanishes, and no range of data says where to look."
+    share, place = _weakest(system, gains, order.point.values, spans)
+    if not share > _VANISHED:
+        where = listing(f"{v} = {place[v]:.4g}" for v in spans)
+        how = "changes sign" if share < 0 else f"falls to {share:.1g} of its value at the point"
+        raise Refusal(
+            f"The gain vanishes in the range of the model's data: it {how}, near {where}.\n"
+            "The law divides by it. Fit again with another seed or fewer neurons, or on a "
+            "narrower range."
+        )
+    box = dict(order.point.box) | {v: arb(span.min).union(span.max) for v, span in spans.items()}
+    is_proved = read <= set(spans) and (order.singular == () or order.evidence.is_regular_on(box))
+    evidence = "proved" if is_proved else "numerical evidence"
+    return f"The gain does not vanish in the range of the data: {evidence}."
+
+
+def _weakest(
+    system: System, gains: sp.ImmutableMatrix, point: Point, spans: dict[sp.Symbol, Span]
+) -> tuple[float, dict[sp.Symbol, float]]:
+    """Return the least determinant found, as a share of that at the point, and its place."""
+    variables, n = (*system.states, *system.inputs), len(system.states)
+    function = to_numpy(system).function_of(list(gains))
+
+    def determinants(places: np.ndarray) -> np.ndarray:
+        return np.linalg.det(function(places[:, :n], places[:, n:]).reshape(-1, *gains.shape))
+
+    centre = np.array([point[v] for v in variables], float)
+    ranges = [(spans[v].min, spans[v].max) if v in spans else [point[v]] * 2 for v in variables]
+    low, high = np.array(ranges, float).T
+    best, random = (low + high) / 2, np.random.default_rng(0)
+    with np.errstate(all="ignore"):
+        for reach in 0.7 * 0.2 ** np.arange(_ROUNDS):  # closing in finds a zero that only touches
+            steps = reach * (high - low) * random.uniform(-1, 1, (_SAMPLES, len(best)))
+            places = np.vstack([best, np.clip(best + steps, low, high)])
+            shares = np.nan_to_num(determinants(places) / determinants(centre[None]), nan=np.inf)
+            best = places[shares.argmin()]
+    return float(shares.min()), dict(zip(variables, best.tolist(), strict=True))
+
+
+def tiny_gain_notes(
+    order: RelativeOrder, gains: sp.ImmutableMatrix, rates: Sequence[float]
+) -> list[str]:
+    """Point out an output that a fitted network reaches early, but only just."""
+    system, notes = order.system, []
+    if not (system.network and system.training) or system.dt:
+        return []
+    widths = {span.name: span.max - span.min for span in system.training.signals}
+    x, u = (
+        [float(order.point.values[v]) for v in group] for group in (system.states, system.inputs)
+    )
+    at_point = to_numpy(system).function_of(list(gains))(x, u).reshape(gains.shape)
+    reaches = abs(at_point) @ [widths.get(u.name, np.nan) for u in system.inputs]
+    for k, (name, position) in enumerate(
+        zip(system.outputs, system.network.output_positions, strict=True)
+    ):
+        r, width = order.orders[k] or 0, widths.get(system.network.measured_names[position], 0)
+        if reaches[k] < _TINY * width * rates[k] ** r and r < len(system.states):
+            notes.append(
+                f"The gain from the input to {name} is tiny ({abs(at_point[k]).max():.2g}), so its "
+                f"relative order of {r} is probably an accident of the fit, and the law amplifies "
+                f"noise. Put relative_order = {r + 1} in the spec and fit again."
+            )
+    return notes
+
+
+def complex_text(number: complex) -> str:
+    return f"{number:.4g}" if number.imag else f"{number.real:.4g}"

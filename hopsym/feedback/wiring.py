@@ -1,0 +1,102 @@
+"""A controller connected to a plant, as one system."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+
+from hopsym.errors import InputError, listing, quoted, suggestion
+from hopsym.feedback.controller import Controller
+from hopsym.model.equations import Equations
+from hopsym.model.system import System
+from hopsym.numeric.functions import to_numpy
+from hopsym.symbolic.names import symbol, unused
+from hopsym.symbolic.walk import substitute, symbols_in
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """Signals are matched by name. Inputs of the plant that the law leaves alone stay inputs."""
+
+    controller: Controller
+    plant: System
+
+    def __post_init__(self) -> None:
+        inputs = [u.name for u in self.plant.inputs]
+        for name in self.controller.law:
+            if name not in inputs:
+                raise InputError(
+                    f"The plant has no input {quoted(name)}. {suggestion(name, inputs)}"
+                )
+        read_by_law = set(symbols_in(self.controller.law.values()))
+        for y in self.controller.measurements:
+            if y in read_by_law and set(self.driven) & set(symbols_in([self.signals[y.name]])):
+                raise InputError(
+                    f"The law reads {y}, which in this plant depends on the input at the same "
+                    "instant. Give the plant a state for its sensor or its actuator."
+                )
+
+    @property
+    def driven(self) -> list[sp.Symbol]:
+        return list(map(symbol, self.controller.law))
+
+    @cached_property
+    def signals(self) -> dict[str, sp.Expr]:
+        """The model's outputs and what the controller measures, in the plant's symbols."""
+        model = self.controller.model
+        known = {x.name: x for x in self.plant.states} | self.plant.signals
+        for name, output in model.outputs.items():  # a network's y is its first measured signal
+            twins = [known[y] for y, h in model.measured.items() if h == output and y in known]
+            if twins:
+                known.setdefault(name, twins[0])
+        names = [*model.outputs, *(y.name for y in self.controller.measurements)]
+        if missing := [name for name in dict.fromkeys(names) if name not in known]:
+            raise InputError(
+                f"The plant has no output or state named {listing(missing)}. "
+                f"{suggestion(missing[0], list(known))}"
+            )
+        return {name: known[name] for name in names}
+
+    def first_states(
+        self, plant_point: Mapping[sp.Symbol, float], targets: list[float]
+    ) -> np.ndarray:
+        """Return the plant's first state, and then the controller's."""
+        x, u = ([plant_point[v] for v in group] for group in (self.plant.states, self.plant.inputs))
+        readings = [self.signals[y.name] for y in self.controller.measurements]
+        inputs = [*targets, *to_numpy(self.plant).function_of(readings)(x, u)]
+        start = to_numpy(self.controller).function_of(self.controller.start)
+        return np.concatenate([x, start(np.zeros(len(self.controller.states)), inputs)])
+
+    @cached_property
+    def system(self) -> System:
+        """The loop, from the targets to the plant's signals and inputs. Both must share a `dt`."""
+        plant, controller = self.plant, self.controller
+        taken, own = {*plant.names, *self.signals}, {}
+        for variable in (*controller.targets, *controller.states):
+            taken.add(name := unused(variable.name, taken))
+            own[variable] = symbol(name)
+        sensed = {y: self.signals[y.name] for y in controller.measurements}
+        law = substitute(list(controller.law.values()), own | sensed)
+        applied = dict(zip(self.driven, law, strict=True))
+        signals = dict(
+            zip(self.signals, substitute([*self.signals.values()], applied), strict=True)
+        )
+        sensed = {y: signals[y.name] for y in controller.measurements}
+        dynamics = [
+            *substitute(plant.equations.dynamics, applied),
+            *substitute(controller.equations.dynamics, own | sensed),
+        ]
+        equations = Equations(
+            states=(*plant.states, *(own[x] for x in controller.states)),
+            inputs=(
+                *(own[target] for target in controller.targets),
+                *(u for u in plant.inputs if u not in applied),
+            ),
+            dynamics=tuple(dynamics),
+            outputs=tuple((name, signals[name]) for name in controller.model.outputs),
+            measured=(*signals.items(), *zip(controller.law, law, strict=True)),
+            dt=plant.dt,
+        )
+        return System(equations, plant.parameters)
