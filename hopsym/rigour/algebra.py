@@ -12,7 +12,7 @@ import sympy as sp
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from hopsym.symbolic.functions import apply, operation
-from hopsym.symbolic.walk import fold, nodes
+from hopsym.symbolic.walk import nodes
 
 BUDGET = 3_000_000  # products of two terms: about a second
 _OVERHEAD = 10  # of any operation, in the same unit
@@ -86,6 +86,7 @@ class Algebra:
         self._polynomials: list[fmpq_mpoly] = []
         self._numbers: dict[str, int] = {}
         self._known: dict[sp.Expr, Factored] = {}
+        self._forms: dict[int, sp.Expr] = {}
 
     def read(self, expression: sp.Expr) -> Factored:
         if expression not in self._known:
@@ -95,7 +96,9 @@ class Algebra:
         return self._known[expression]
 
     def write(self, value: Factored) -> sp.Expr:
-        factors = [self._written(self._polynomials[i]) ** e for i, e in value.powers.items()]
+        for index in value.powers.keys() - self._forms.keys():
+            self._forms[index] = self._written(self._polynomials[index])
+        factors = [self._forms[index] ** exponent for index, exponent in value.powers.items()]
         return sp.Mul(_rational(value.coefficient), *factors)
 
     def add(self, *terms: Factored) -> Factored:
@@ -266,18 +269,3 @@ def _terms_in_power(terms: int, exponent: int) -> int:
 
 def _rational(number: fmpq) -> sp.Rational:
     return sp.Rational(int(number.p), int(number.q))
-
-
-def tidy(expression: sp.Expr) -> sp.Expr:
-    """Cancel and factor an expression for people to read, unless that makes it no shorter."""
-    try:
-        algebra = Algebra([expression], BUDGET // 10)
-        factored = algebra.write(algebra.factorise(algebra.read(expression)))
-    except OutOfReach:
-        return expression
-    return min(expression, factored, key=length)
-
-
-def length(*expressions: sp.Expr) -> int:
-    """Count the nodes of expressions as they would be printed, with shared parts repeated."""
-    return sum(fold(expressions, lambda _: 1, lambda _, lengths: 1 + sum(lengths)))

@@ -34,7 +34,7 @@ def proves_zero(expression: sp.Expr) -> bool:
         factor.is_Add and proves_zero(factor) for factor in expression.args
     ):
         return True
-    unit = math.lcm(*(node.q for node in nodes([expression]) if node.is_Rational))
+    unit = math.lcm(12, *(node.q for node in nodes([expression]) if node.is_Rational))
     with suppress(OutOfReach):
         return _Exponentials(expression, unit**3).vanishes(expression)
     return False
@@ -96,6 +96,8 @@ class _Exponentials(Algebra):
                 return self._circular_or_hyperbolic(name, first)
             case "log" if first:
                 return self._log(first)
+            case "acos":
+                return self.read(sp.pi / 2 - sp.asin(node.args[0]))
             case "abs":
                 return self._abs(first)
             case "sign" if self._is_rational(first):  # so it is 0 almost nowhere

@@ -61,21 +61,23 @@ class Region:
         for point in (next(samples) for _ in range(3)):
             if self._blamed(doubts, point, PRECISIONS if thorough else precisions) is None:
                 return point
-        effort, least, idle = 0, 0, 0
+        effort, idle, seen = 0, 0, set[tuple[sp.Expr, ...]]()
         for _ in range(_STEPS * thorough):
             blamed = self._blamed(doubts, point, PRECISIONS[1:2])
             if blamed is None:
                 return point
+            blamed = _doubtful_factors(blamed, point)
             parts = nodes(blamed)
             effort += len(parts)
             switches = [switch for part in parts for switch in _switches(part)]
-            least, idle = len(blamed), (0 if len(blamed) < least else idle + 1)
+            idle = idle + 1 if tuple(blamed) in seen else 0
+            seen.add(tuple(blamed))
             if effort > _EFFORT:
                 break
             if switches and idle < _RESTART:
                 self._cross(rng.choice(switches), point, rng)
             else:
-                point, idle = next(samples), 0
+                point, idle, seen = next(samples), 0, set()
         return None
 
     def shows_nonzero(self, expression: sp.Expr, *, thorough: bool = False) -> bool:
@@ -151,6 +153,12 @@ def restrictions(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
         if operation(node) in ("log", "asin", "acos")
         or (operation(node) == "pow" and not node.args[1].is_Integer)
     ]
+
+
+def _doubtful_factors(expressions: Sequence[sp.Expr], point: Point) -> Sequence[sp.Expr]:
+    factors = [factor for expression in expressions for factor in sp.Mul.make_args(expression)]
+    values = zip(factors, enclose_smooth(factors, point), strict=True)
+    return [factor for factor, value in values if not excludes_zero(value)] or expressions
 
 
 def _switches(node: sp.Expr) -> list[sp.Expr]:

@@ -11,11 +11,13 @@ from collections.abc import Iterator
 import sympy as sp
 
 from hopsym.rigour.algebra import BUDGET, ONE, Algebra, Factored
+from hopsym.rigour.balls import enclose, excludes_zero
+from hopsym.rigour.identities import proves_zero
 from hopsym.rigour.ranks import Vector, primitive, reduced
+from hopsym.rigour.tidying import compose
 from hopsym.structure.dependence import Dependence, Row
 from hopsym.structure.gains import Block, Gain
 from hopsym.symbolic.calculus import gradient
-from hopsym.symbolic.walk import substitute
 
 
 def later_gains(graph: Dependence, output: sp.Expr, first: int) -> Iterator[tuple[int, Gain]]:
@@ -55,7 +57,8 @@ class _Differentials:
                 return
             near = {x for x, distance in graph.distance.items() if 0 < distance <= last - order}
             earlier = {p: _within(old, near) for p, old in earlier.items() if p in near}
-            factor, vector = primitive(algebra, reduced(algebra, _within(following, near), earlier))
+            vector = reduced(algebra, _within(following, near), earlier)
+            factor, vector = primitive(algebra, self._without_hidden_zeros(vector))
             factors.append(factor)
             written = {x: algebra.write(value) for x, value in vector.items()}
             # Dividing by a function of the state would put poles where the gain has none.
@@ -64,13 +67,26 @@ class _Differentials:
                 earlier[max(pivots, key=graph.distance.__getitem__)] = vector
             following = self._moved(written, last - order - 1)
 
+    def _without_hidden_zeros(self, vector: Vector) -> Vector:
+        """Drop components that vanish by an identity, since they would open paths that are shut."""
+        written = list(map(self.algebra.write, vector.values()))
+        values = enclose(written, self.graph.region.sample())
+        hidden = (
+            not excludes_zero(v) and proves_zero(e) for e, v in zip(written, values, strict=True)
+        )
+        return {
+            x: value
+            for (x, value), is_zero in zip(vector.items(), hidden, strict=True)
+            if not is_zero
+        }
+
     def _moved(self, differential: Row, reach: int) -> Vector:
         """Return the next differential, by the inputs and the states within `reach` of them."""
         read, distance = self.algebra.read, self.graph.distance
         terms: dict[sp.Symbol, list[Factored]] = defaultdict(list)
         for x, entry in differential.items():
             if self.discrete:
-                entry = substitute([entry], self.rates)[0]
+                entry = compose([entry], self.rates)[0]
             elif distance[x] <= reach:
                 slopes = gradient(entry, self.rates).items()
                 terms[x] += [read(slope).times(read(self.rates[y])) for y, slope in slopes]

@@ -35,7 +35,7 @@ class _RemainingNeurons(Hopfield):
 class _RemainingStates(HiddenLayer):
     names: tuple[str, ...]
 
-    state_names = _RemainingNeurons.state_names  # type: ignore[assignment]
+    state_names = _RemainingNeurons.state_names
 
 
 def chain_form(order: RelativeOrder) -> ClosedForm | None:
@@ -43,9 +43,11 @@ def chain_form(order: RelativeOrder) -> ClosedForm | None:
     system, network = order.system, order.system.network
     if not isinstance(network, LureNetwork) or not (pinned := _pinned_states(order)):
         return None
-    index = {x.name: i for i, x in enumerate(system.states)}
-    last = [index[path[0]] for path in order.paths]
-    kept = [i for i in range(len(index)) if i not in pinned]
+    distance = order.evidence.graph.distance
+    last = [i for i in sorted(pinned) if distance.get(system.states[i]) == 1]
+    kept = [i for i in range(len(system.states)) if i not in pinned]
+    if len(last) != len(system.inputs):
+        return None
     linear, from_neurons, to_neurons, bias, from_inputs = network.lure
     gains = _block(from_inputs, last)
     if len(last) > _MOST_SYMBOLIC_INPUTS and (gains := system.valued_matrix(gains)).free_symbols:
@@ -80,15 +82,16 @@ def chain_form(order: RelativeOrder) -> ClosedForm | None:
 
 
 def _pinned_states(order: RelativeOrder) -> set[int]:
-    """Return the states of the chains, if each but the last of a chain reads only such states."""
-    names = {name for path in order.paths for name in path}
-    if order.orders != order.bounds or len(names) < sum(map(len, order.paths)):
+    """Return the outputs' states and all that undriven ones read, if the orders fix that many."""
+    graph = order.evidence.graph
+    found = {x: None for output in graph.outputs.values() for x in graph.read_by(output)}
+    for state in (queue := list(found)):
+        if graph.distance.get(state) != 1:
+            queue += [x for x in graph.reads[state] if x not in found]
+            found |= dict.fromkeys(graph.reads[state])
+    if order.orders != order.bounds or len(found) != sum(filter(None, order.orders)):
         return set()
-    inner = {name for path in order.paths for name in path[1:]}
-    for state, sources in order.evidence.graph.reads.items():
-        if state.name in inner and any(source.name not in names for source in sources):
-            return set()
-    return {i for i, state in enumerate(order.system.states) if state.name in names}
+    return {i for i, state in enumerate(order.system.states) if state in found}
 
 
 def _rests(

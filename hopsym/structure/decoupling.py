@@ -9,20 +9,20 @@ import sympy as sp
 from flint import arb, ctx
 
 from hopsym.errors import InputError
-from hopsym.rigour.algebra import length, tidy
 from hopsym.rigour.balls import enclose
 from hopsym.rigour.identities import proves_zero
 from hopsym.rigour.ranks import Echelon, Rank, generic_rank
 from hopsym.rigour.series import NotAnalytic
+from hopsym.rigour.tidying import length, tidy
 from hopsym.rigour.witness import PRECISIONS, Point, Region
 from hopsym.structure.dependence import Dependence, Row
 from hopsym.structure.flow import Flow
 from hopsym.structure.gains import Factors
 from hopsym.structure.orders import OutputOrder
-from hopsym.symbolic.walk import substitute, symbols_in
+from hopsym.symbolic.walk import nodes, substitute, symbols_in
 
 _LARGEST_DETERMINANT = 5  # rows, once those with a single entry are gone
-_LONGEST_TIDIED = 2_000
+_LONGEST_TIDIED, _LONGEST_EXACT = 2_000, 20_000  # nodes
 
 
 @dataclass(frozen=True)
@@ -102,10 +102,15 @@ class Decoupling:
         return self.graph.region.on(box).witness(doubts, precisions=PRECISIONS) is not None
 
     def is_singular_at(self, values: Mapping[sp.Symbol, sp.Expr]) -> bool:
-        """Prove that the rows are dependent at a point, whatever the free parameters."""
-        if self.rows is None:
+        """Prove that the rows are dependent or infinite at a point, for all free parameters."""
+        entries = [e for common, row in self.rows or () for e in (*common, *row.values())]
+        if self.rows is None or length(*entries) > _LONGEST_EXACT:
             return False
-        values = {**self.graph.values, **values}
+        values, parts = {**self.graph.values, **values}, nodes(entries)
+        for divisor in (part.base for part in parts if part.is_Pow and part.exp.is_negative):
+            with suppress(InputError):
+                if proves_zero(substitute([divisor], values)[0]):
+                    return True
         try:
             common = substitute([factor for common, _ in self.rows for factor in common], values)
             rows = [
@@ -177,7 +182,10 @@ def _determinant_factors(rows: Sequence[Row]) -> list[sp.Expr] | None:
         rows = [{u: e for u, e in r.items() if u != taken} for r in rows if r is not single]
     if not rows:
         return factors
-    if len(rows) > _LARGEST_DETERMINANT or length(*(e for r in rows for e in r.values())) > 20_000:
+    if (
+        len(rows) > _LARGEST_DETERMINANT
+        or length(*(e for r in rows for e in r.values())) > _LONGEST_EXACT
+    ):
         return None
     inputs = list(dict.fromkeys(u for row in rows for u in row))
     matrix = [[row.get(u, sp.S.Zero) for u in inputs] for row in rows]

@@ -8,6 +8,7 @@ import sympy as sp
 
 from hopsym.model.lure import LureNetwork
 from hopsym.model.system import System
+from hopsym.rigour.tidying import compose
 from hopsym.rigour.witness import Region, restrictions
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.walk import substitute, symbols_in
@@ -39,6 +40,10 @@ class Dependence:
     def outputs(self) -> Row:
         return self.system.outputs
 
+    @property
+    def expressions(self) -> list[sp.Expr]:
+        return [*self.equations.values(), *self.outputs.values()]
+
     @cached_property
     def reads(self) -> dict[sp.Symbol, list[sp.Symbol]]:
         return {state: self.read_by(rate) for state, rate in self.equations.items()}
@@ -60,9 +65,8 @@ class Dependence:
 
     @cached_property
     def region(self) -> Region:
-        domain = restrictions([*self.equations.values(), *self.outputs.values()])
         starts = {p.symbol: p.start for p in self.system.parameters if p.start is not None}
-        return Region(self.values, domain, starts | dict(self.system.point))
+        return Region(self.values, restrictions(self.expressions), starts | dict(self.system.point))
 
     def read_by(self, expression: sp.Expr) -> list[sp.Symbol]:
         return [s for s in symbols_in(self.pruned([expression])) if s in self.variables]
@@ -84,7 +88,7 @@ class Dependence:
         return substitute(list(expressions), self._zeros) if self._zeros else list(expressions)
 
     def valued(self, expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
-        return substitute(list(expressions), self.values) if self.values else list(expressions)
+        return compose(list(expressions), self.values) if self.values else list(expressions)
 
 
 class _ByMatrices(Dependence):

@@ -10,18 +10,18 @@ import sympy as sp
 from flint import arb
 
 from hopsym.errors import InputError
-from hopsym.rigour.algebra import length
 from hopsym.rigour.balls import enclose, enclose_smooth, excludes_zero
 from hopsym.rigour.identities import proves_zero
+from hopsym.rigour.tidying import compose, length
 from hopsym.rigour.witness import Point
 from hopsym.structure.dependence import Dependence, Row
 from hopsym.symbolic.calculus import gradient
-from hopsym.symbolic.walk import fold, substitute
+from hopsym.symbolic.walk import fold
 
 Block = dict[sp.Symbol | None, Row]
 """A sparse matrix. None labels the only row, or the only column."""
 
-_LONGEST, _DEEPEST = 200_000, 150  # of a closed form; sympy recurses once for each level
+_LONGEST, _DEEPEST = 200_000, 100  # of a closed form; sympy recurses once for each level
 
 
 class Factors(NamedTuple):
@@ -65,12 +65,8 @@ class Gain:
             products = self._products(point, enclose_smooth)
             if any(map(excludes_zero, products[-1].values())):
                 return None
-            fails = next(
-                k for k, p in enumerate(products) if not any(map(excludes_zero, p.values()))
-            )
-            return [
-                e for block in self.blocks[max(0, fails - 1) : fails + 1] for e in _entries(block)
-            ]
+            alive = [any(map(excludes_zero, product.values())) for product in products]
+            return _entries(self.blocks[alive.index(False)])
 
         return self.graph.region.witness(doubts, thorough=thorough) is not None
 
@@ -135,12 +131,10 @@ class Gain:
         try:
             for k, block in enumerate(reversed(self.blocks)):
                 if 0 < k <= self._shifts:
-                    later = dict(
-                        zip(equations, substitute([*equations.values()], later), strict=True)
-                    )
+                    later = dict(zip(equations, compose([*equations.values()], later), strict=True))
                     if _is_unwieldy(list(later.values())):
                         return None
-                entries = iter(substitute(_entries(block), later))
+                entries = iter(compose(_entries(block), later))
                 blocks.append({key: {j: next(entries) for j in row} for key, row in block.items()})
         except InputError:  # the state steps onto a pole
             return None

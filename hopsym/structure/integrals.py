@@ -7,7 +7,7 @@ from itertools import combinations, islice
 import sympy as sp
 
 from hopsym.errors import InputError
-from hopsym.rigour.algebra import length, tidy
+from hopsym.rigour.tidying import length, tidy
 from hopsym.structure.decoupling import determinant
 from hopsym.structure.dependence import Dependence
 from hopsym.structure.solving import NoClosedForm

@@ -7,12 +7,12 @@ from typing import Any
 import sympy as sp
 
 from hopsym.errors import InputError, counted, quoted, suggestion
-from hopsym.model.display import aligned, printer_for
+from hopsym.model.display import aligned
 from hopsym.model.result import Result
 from hopsym.model.system import System
-from hopsym.rigour.algebra import length
+from hopsym.rigour.tidying import compose, length
 from hopsym.structure.dependence import dependence
-from hopsym.structure.order_text import summary_printer
+from hopsym.structure.order_text import fits, summary_printer, written
 from hopsym.structure.orders import output_order
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.functions import operation
@@ -20,7 +20,7 @@ from hopsym.symbolic.latex import latex_name
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.printer import LatexPrinter, TextPrinter
-from hopsym.symbolic.walk import adopt, fold, substitute, symbols_in
+from hopsym.symbolic.walk import adopt, fold, symbols_in
 
 Field = Mapping[sp.Symbol, sp.Expr]
 
@@ -77,7 +77,7 @@ def bracket(f: Field, g: Field) -> dict[sp.Symbol, sp.Expr]:
 
 def advanced(h: sp.Expr, dynamics: Field, *, discrete: bool) -> sp.Expr:
     """Return the rate of `h` or, in discrete time, its next value."""
-    return _checked(substitute([h], dynamics)[0]) if discrete else rate(h, dynamics)
+    return _checked(compose([h], dynamics)[0]) if discrete else rate(h, dynamics)
 
 
 @dataclass(frozen=True, repr=False)
@@ -90,10 +90,13 @@ class OutputChain(Result):
     """In the system's states, inputs and parameters."""
 
     def __str__(self) -> str:
-        return aligned(list(self._written(summary_printer(self.system, TextPrinter)).items()))
+        show = summary_printer(self.system, TextPrinter)
+        texts = (show(y) if fits(y, factor=30) else "(too long to show)" for y in self.expressions)
+        return aligned([(self._label(k), text) for k, text in enumerate(texts)])
 
     def to_dict(self) -> dict[str, Any]:
-        return self._written(printer_for(self.system, TextPrinter, digits=None))
+        texts = written(self.system, self.expressions)
+        return {self._label(k): text for k, text in enumerate(texts)}
 
     def latex_rows(self) -> list[tuple[str, str]]:
         show = summary_printer(self.system, LatexPrinter)
@@ -102,10 +105,8 @@ class OutputChain(Result):
         return [
             (pattern.format(name, k) if k else name, show(y))
             for k, y in enumerate(self.expressions)
+            if fits(y, factor=30)
         ]
-
-    def _written(self, show: TextPrinter) -> dict[str, str]:
-        return {self._label(k): show(y) for k, y in enumerate(self.expressions)}
 
     def _label(self, k: int) -> str:
         if self.system.dt:
@@ -136,7 +137,7 @@ def output_chain(system: System, output: str | None = None) -> OutputChain:
     dynamics = dict(zip(system.states, graph.pruned(graph.equations.values()), strict=True))
     chain = graph.pruned([graph.outputs[name]])
     for _ in range(order):
-        chain[-1:] = substitute(chain[-1:], system.point_inputs)
+        chain[-1:] = compose(chain[-1:], system.point_inputs)
         chain.append(advanced(chain[-1], dynamics, discrete=bool(system.dt)))
     return OutputChain(system, name, tuple(chain))
 

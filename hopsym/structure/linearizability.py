@@ -45,7 +45,7 @@ def feedback_linearizability(system: System) -> Linearizability:
     """
     order = relative_order(system)
     graph, states = order.evidence.graph, len(system.states)
-    smooth = not kinks([*graph.equations.values(), *graph.outputs.values()])
+    smooth = not kinks(graph.expressions)
     full = order.proved and sum(filter(None, order.orders)) == states
     if smooth and full and order.rank.value == len(order.orders):
         return Linearizability("proved", "the relative orders add up to the number of states")

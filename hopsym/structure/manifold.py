@@ -9,6 +9,7 @@ import sympy as sp
 from hopsym.model.equations import Equations
 from hopsym.model.network import Network
 from hopsym.model.system import System
+from hopsym.rigour.tidying import compose
 from hopsym.structure.lie import advanced
 from hopsym.structure.relative_order import RelativeOrder
 from hopsym.structure.solving import NoClosedForm, Solver
@@ -38,12 +39,13 @@ def solved_form(order: RelativeOrder) -> ClosedForm:
         own = Solver(near)
         equation = output - substitute([output], order.point.values)[0]
         for _ in range(count or 0):
-            state = _eliminate(own, substitute([equation], system.point_inputs)[0], order)
-            resting.append(state - own.solved[state])
-            equation = advanced(resting[-1], dynamics, discrete=bool(system.dt))
+            resting.append(own.restricted(compose([equation], system.point_inputs)[0]))
+            state = _eliminate(own, resting[-1], order)
+            equation = advanced(state - own.solved[state], dynamics, discrete=bool(system.dt))
         holding.append(equation)
         joint.is_global &= own.is_global
-    joint.solve_all(resting, system.states)
+    for equation in sorted(resting, key=lambda equation: len(graph.read_by(equation))):
+        _eliminate(joint, equation, order)
     joint.solve_all(holding, system.inputs)
 
     states = tuple(x for x in system.states if x not in joint.solved)

@@ -8,26 +8,26 @@ from typing import Any
 import sympy as sp
 
 from hopsym.errors import InputError, listing
-from hopsym.model.display import latex_rows, printer_for
+from hopsym.model.display import latex_rows
 from hopsym.model.equations import Equations
 from hopsym.model.result import Result
 from hopsym.model.system import System
-from hopsym.rigour.algebra import tidy
 from hopsym.rigour.balls import enclose
 from hopsym.rigour.identities import proves_zero
 from hopsym.rigour.ranks import Echelon
+from hopsym.rigour.tidying import tidy
 from hopsym.rigour.witness import Sample
 from hopsym.structure.dependence import Dependence
 from hopsym.structure.integrals import first_integrals
 from hopsym.structure.lie import advanced, output_chain
 from hopsym.structure.manifold import derived
-from hopsym.structure.order_text import fits, summary_printer, table
+from hopsym.structure.order_text import fits, named, summary_printer, table
 from hopsym.structure.relative_order import RelativeOrder, relative_order
 from hopsym.structure.solving import NoClosedForm, Solver
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.latex import latex_name
 from hopsym.symbolic.names import symbol, unused
-from hopsym.symbolic.printer import LatexPrinter, TextPrinter
+from hopsym.symbolic.printer import LatexPrinter
 from hopsym.symbolic.walk import substitute
 
 Table = dict[sp.Symbol, sp.Expr]
@@ -70,14 +70,13 @@ class NormalForm(Result):
         return "\n".join(lines)
 
     def to_dict(self) -> dict[str, Any]:
-        write = printer_for(self.original, TextPrinter, digits=None)
         tables = {
             "coordinates": self.coordinates,
             "inverse": self.inverse,
             "dynamics": self._dynamics(),
         }
         return {
-            **{k: t and {z.name: write(e) for z, e in t.items()} for k, t in tables.items()},
+            **{key: table and named(self.original, table) for key, table in tables.items()},
             "internal": [z.name for z in self.internal],
             "input_free": self.input_free,
             "reason": self.reason,

@@ -1,15 +1,17 @@
 """A relative order in a few lines that an engineer can follow."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
 import sympy as sp
 
 from hopsym.errors import counted, listing
-from hopsym.model.display import DIGITS, Printer, aligned, matrix_text, printer_for
+from hopsym.model.display import Printer, aligned, matrix_text, printer_for
 from hopsym.model.system import System
-from hopsym.rigour.algebra import length
+from hopsym.rigour.balls import ball
+from hopsym.rigour.tidying import length, printing_effort
+from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.printer import TextPrinter
 from hopsym.symbolic.walk import fold
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 _LONGEST = 100  # nodes of an expression in a summary
 _MOST_ROWS = 12
+_MOST_EFFORT = 500_000
 
 
 def summary_printer(system: System, style: type[Printer]) -> Printer:
@@ -31,8 +34,8 @@ def readable(system: System, expression: sp.Expr) -> sp.Expr:
     def rounded(node: sp.Expr, arguments: list[sp.Expr]) -> sp.Expr:
         node = node.func(*arguments)
         long = any(a.is_Rational and max(abs(a.p), a.q) > 1000 for a in arguments)
-        if long and node.is_number and not node.is_Rational:
-            return sp.Rational(str(node.evalf(2 * DIGITS)))
+        if long and node.is_number and not node.is_Rational and 1e-99 < abs(ball(node)) < 1e99:
+            return exact(float(ball(node)))
         return node
 
     valued = system.valued([expression]) if system.network else [expression]
@@ -45,6 +48,16 @@ def table(system: System, rows: Iterable[tuple[str, sp.Expr]]) -> str:
     if len(rows) > 2 * _MOST_ROWS or not fits(*(value for _, value in rows), factor=3):
         return ""
     return aligned([(name, show(readable(system, value))) for name, value in rows])
+
+
+def written(system: System, expressions: Iterable[sp.Expr]) -> list[str | None]:
+    """Write expressions exactly, for JSON. One that would take many seconds is None."""
+    write = printer_for(system, TextPrinter, digits=None)
+    return [write(e) if printing_effort(e) <= _MOST_EFFORT else None for e in expressions]
+
+
+def named(system: System, table: Mapping[sp.Symbol, sp.Expr]) -> dict[str, str | None]:
+    return dict(zip((s.name for s in table), written(system, table.values()), strict=True))
 
 
 def fits(*expressions: sp.Expr, factor: int = 1) -> bool:
@@ -68,7 +81,7 @@ def explain(result: "RelativeOrder") -> str:
 
     matrix = result.decoupling
     if matrix is None or not fits(*matrix.todok().values()) or len(matrix) > _MOST_ROWS**2:
-        lines.append("  The gain is too long to show" + "; --json has it." * (matrix is not None))
+        lines.append("  The gain is too long to show here.")
     elif len(matrix) == 1:
         lines.append(table(result.system, [("gain", matrix[0])]))
     else:

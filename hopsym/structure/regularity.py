@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import sympy as sp
 from flint import arb
 
-from hopsym.rigour.balls import enclose, is_analytic
+from hopsym.rigour.balls import enclose, is_analytic, kinks
 from hopsym.rigour.witness import PRECISIONS, Point
 from hopsym.structure.decoupling import Decoupling
 from hopsym.structure.point import OperatingPoint, operating_point
@@ -25,7 +25,8 @@ def is_defined_at(gains: Decoupling, point: OperatingPoint) -> bool | None:
     if system.network and free and unplaced and not point.is_equilibrium:
         return _is_regular_for_some_weights(gains, free) or None
     # Widened, so that a gain that jumps at the point shows both of its values.
-    box = {variable: value + _NEARBY for variable, value in point.box.items()}
+    margin = _NEARBY if not system.network and kinks(gains.graph.expressions) else 0
+    box = {variable: value + margin for variable, value in point.box.items()}
     if gains.is_regular_on(box):
         return bool(system.network) or _is_smooth_enough(gains, box) or None
     return False if gains.is_singular_at(point.values) else None
@@ -85,8 +86,8 @@ def is_smooth(
     for node in parts:
         for argument in node.args:
             parents[argument].append(node)
-    kinks = (node for node in parts if not is_analytic(node, [values[a] for a in node.args]))
-    moving = (kink for kink in kinks if variables.intersection(symbols_in([kink])))
+    corners = (node for node in parts if not is_analytic(node, [values[a] for a in node.args]))
+    moving = (kink for kink in corners if variables.intersection(symbols_in([kink])))
     return all(times <= _derivatives(kink, parent) for kink in moving for parent in parents[kink])
 
 

@@ -1,6 +1,6 @@
 """Relative order: how often each output is differentiated before an input appears."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 
 from hopsym.errors import counted, listing
-from hopsym.model.display import matrix_latex, printer_for
+from hopsym.model.display import matrix_latex
 from hopsym.model.lure import LureNetwork
 from hopsym.model.result import Result
 from hopsym.model.system import System
@@ -16,12 +16,12 @@ from hopsym.rigour.ranks import Rank
 from hopsym.rigour.verdicts import Verdict
 from hopsym.structure.decoupling import Decoupling
 from hopsym.structure.dependence import Dependence, dependence
-from hopsym.structure.order_text import explain, fits, orders_text, summary_printer
+from hopsym.structure.order_text import explain, fits, orders_text, summary_printer, written
 from hopsym.structure.orders import OutputOrder, output_order
 from hopsym.structure.point import OperatingPoint, operating_point
 from hopsym.structure.regularity import is_defined_at
 from hopsym.symbolic.latex import latex_name
-from hopsym.symbolic.printer import LatexPrinter, TextPrinter
+from hopsym.symbolic.printer import LatexPrinter
 
 
 @dataclass(frozen=True, repr=False)
@@ -122,23 +122,21 @@ class RelativeOrder(Result):
         return explain(self)
 
     def to_dict(self) -> dict[str, Any]:
-        write = printer_for(self.system, TextPrinter, digits=None)
-
-        def written(expressions: Any) -> list[str] | None:
-            return None if expressions is None else list(map(write, expressions))
+        def listed(expressions: Iterable[sp.Expr] | None) -> list[str | None] | None:
+            return None if expressions is None else written(self.system, expressions)
 
         matrix = self.decoupling
         return {
             "orders": list(self.orders),
             "proved": self.proved,
             "defined_at_point": self.defined_at_point,
-            "decoupling": None if matrix is None else list(map(written, matrix.tolist())),
+            "decoupling": None if matrix is None else list(map(listed, matrix.tolist())),
             "rank": self.rank.value,
             "rank_proved": self.rank.proved,
             "bounds": list(self.bounds),
             "paths": list(map(list, self.paths)),
-            "conditions": written(self.conditions),
-            "singular": written(self.singular),
+            "conditions": listed(self.conditions),
+            "singular": listed(self.singular),
             "doubts": self.doubts,
         }
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 import sympy as sp
 
 from hopsym.errors import InputError
-from hopsym.rigour.algebra import length, tidy
 from hopsym.rigour.balls import enclose, excludes_zero
+from hopsym.rigour.tidying import length, tidy
 from hopsym.rigour.witness import Point
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.functions import apply, operation
@@ -62,7 +62,7 @@ class Solver:
         answers = []
         for unknown in [x for x in unknowns if x in slopes and excludes_zero(regular[x])]:
             try:
-                answers.append((unknown, *self._isolated(equation, unknown)))
+                answers.append((unknown, *self._isolated(equation, unknown, unknowns)))
             except (NoClosedForm, InputError):
                 continue
             if len(answers) == _MOST_TRIED:
@@ -95,7 +95,9 @@ class Solver:
         self.solved = dict(zip(self.solved, earlier, strict=True)) | {unknown: value}
         self.is_global &= is_global
 
-    def _isolated(self, side: sp.Expr, unknown: sp.Symbol) -> tuple[dict[sp.Expr, sp.Expr], bool]:
+    def _isolated(
+        self, side: sp.Expr, unknown: sp.Symbol, unknowns: Collection[sp.Symbol]
+    ) -> tuple[dict[sp.Expr, sp.Expr], bool]:
         """Peel `side` = 0 down to the unknown, and say whether that is the only solution.
 
         Returns the value of the unknown, and of each call on the way to it.
@@ -103,7 +105,9 @@ class Solver:
         value, values, is_global = sp.S.Zero, {}, True
         while side != unknown:
             if side.is_Add or side.is_Mul:
-                side, value = _linear_in_one_part(side, value, unknown)
+                side, slope, offset = _linear_in_one_part(side, unknown)
+                value = (value - offset) / slope
+                is_global &= not slope.has(*unknowns)
                 continue
             inner = side.args[0]
             if any(argument.has(unknown) for argument in side.args[1:]):
@@ -117,10 +121,8 @@ class Solver:
         return values | {unknown: value}, is_global
 
 
-def _linear_in_one_part(
-    side: sp.Expr, value: sp.Expr, unknown: sp.Symbol
-) -> tuple[sp.Expr, sp.Expr]:
-    """Find a part p that holds every copy of the unknown, with side = a p + b, and solve for p."""
+def _linear_in_one_part(side: sp.Expr, unknown: sp.Symbol) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+    """Return p, a and b with side = a p + b, where the part p holds every copy of the unknown."""
     parts = nodes([side])
     copies = fold(parts, lambda leaf: int(leaf == unknown), lambda _, counts: sum(counts))
     marker = sp.Dummy(real=True)
@@ -129,12 +131,12 @@ def _linear_in_one_part(
         if not marked.has(unknown):
             slope = tidy(gradient(marked, {marker}).get(marker, sp.S.Zero))
             if slope != 0 and not slope.has(marker):
-                return part, (value - substitute([marked], {marker: sp.S.Zero})[0]) / slope
+                return part, slope, substitute([marked], {marker: sp.S.Zero})[0]
     raise NoClosedForm
 
 
 def _inverse(call: sp.Expr, value: sp.Expr) -> sp.Expr | None:
-    """Invert a function that is one to one."""
+    """Invert a function that is one to one, by one that is defined only on its range."""
     name = operation(call)
     for sign in (1, -1):
         if name in ("tanh", "sinh", "atan") and operation(sign * value) == name:
@@ -142,14 +144,14 @@ def _inverse(call: sp.Expr, value: sp.Expr) -> sp.Expr | None:
     match name:
         case "exp":
             return apply("log", value)
-        case "log" | "atan" | "asin" | "acos":
-            return apply("exp" if name == "log" else name[1:], value)
+        case "log":
+            return apply("exp", value)
         case "tanh":
             return apply("log", (1 + value) / (1 - value)) / 2
         case "sinh":
             return apply("log", value + sp.sqrt(value**2 + 1))
-        case "pow" if call.args[1] == -1 or (call.args[1].is_Rational and call.args[1].q > 1):
-            return apply("pow", value, 1 / call.args[1])
+        case "pow" if call.args[1] == -1:
+            return apply("pow", value, call.args[1])
     return None
 
 
@@ -166,8 +168,12 @@ def _branch(call: sp.Expr, value: sp.Expr, near: float) -> sp.Expr:
             return 2 * turns * sp.pi + side * apply("acos", value)
         case "tan":
             return turns * sp.pi + apply("atan", value)
+        case "asin" | "acos" | "atan" as name:
+            return apply(name[1:], value)
         case "abs":
             return sign * value
         case "pow" if call.args[1].is_Integer:
             return sign * apply("pow", sign ** (call.args[1] % 2) * value, 1 / call.args[1])
+        case "pow":
+            return apply("pow", value, 1 / call.args[1])
     raise NoClosedForm

@@ -9,7 +9,7 @@ import sympy as sp
 from flint import ctx
 
 from hopsym.errors import InputError, counted, listing
-from hopsym.model.display import latex_rows, printer_for
+from hopsym.model.display import latex_rows
 from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.rigour.arrays import midpoints
@@ -19,11 +19,10 @@ from hopsym.structure.chain_zeros import chain_form
 from hopsym.structure.equivalence import HopfieldForm
 from hopsym.structure.lie import output_chain
 from hopsym.structure.manifold import ClosedForm, solved_form
-from hopsym.structure.order_text import fits, table
+from hopsym.structure.order_text import fits, named, table, written
 from hopsym.structure.relative_order import RelativeOrder, relative_order
 from hopsym.structure.solving import NoClosedForm
 from hopsym.structure.zeros import held_equilibrium, zero_jacobian
-from hopsym.symbolic.printer import TextPrinter
 from hopsym.symbolic.walk import substitute
 
 _PRECISION = 128
@@ -101,7 +100,7 @@ class ZeroDynamics(Result):
         return "\n".join([*lines, f"  Minimum phase: {self.minimum_phase} ({self.reason})."])
 
     def to_dict(self) -> dict[str, Any]:
-        write = printer_for(self.order.system, TextPrinter, digits=None)
+        original = self.order.system
         zeros = self.eigenvalues
         keys: dict[str, Any] = {
             "dimension": self.dimension,
@@ -114,9 +113,9 @@ class ZeroDynamics(Result):
         if self._is_small and (closed := self._closed):
             dynamics = dict(zip(closed.system.states, self._rates(), strict=True))
             tables = {"dynamics": dynamics, "manifold": closed.manifold, "input": closed.input}
-            keys |= {k: {x.name: write(e) for x, e in table.items()} for k, table in tables.items()}
+            keys |= {key: named(original, table) for key, table in tables.items()}
         elif self._is_small and self.implicit:
-            keys["implicit"] = list(map(write, self.implicit))
+            keys["implicit"] = written(original, self.implicit)
         return keys
 
     def latex_rows(self) -> list[tuple[str, str]]:
@@ -152,7 +151,7 @@ class ZeroDynamics(Result):
         rows = [(x.name, value) for x, value in closed.manifold.items()]
         rows += zip(map(rate.format, closed.system.states), self._rates(), strict=True)
         rows += [(u.name, value) for u, value in closed.input.items()]
-        return [table(original, rows) or "  The equations are too long to show; --json has them."]
+        return [table(original, rows) or "  The equations are too long to show here."]
 
 
 def zero_dynamics(system: System | HopfieldForm | RelativeOrder) -> ZeroDynamics:

@@ -76,10 +76,11 @@ def zero_jacobian(order: RelativeOrder, box: Point) -> arb_mat | None:
 def _slopes(graph: Dependence, point: Point) -> dict[sp.Symbol, Balls] | None:
     system = graph.system
     if not isinstance(system.network, LureNetwork):
-        expressions = [*graph.equations.values(), *graph.outputs.values()]
         # Free parameters are drawn for this test, since they may drop out of the slopes.
         box = {variable: point[variable] for variable in graph.variables}
-        if not is_smooth(expressions, graph.variables, graph.region.on(box).sample(), times=1):
+        if not is_smooth(
+            graph.expressions, graph.variables, graph.region.on(box).sample(), times=1
+        ):
             return None
         return {x: _enclosed(graph.slopes(x, graph.variables), point) for x in system.states}
     if len(graph.values) < len(system.parameters):
