@@ -6,6 +6,7 @@ still fails, and at last gives P.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 from scipy import linalg
@@ -37,14 +38,13 @@ def propose_absolute(system: Balanced, popov: bool, budget: Budget) -> Iterator[
     A, B, C = system.loop
     if max(np.linalg.eigvals(vertex).real.max() for vertex in (A, A + B @ C)) >= 0:
         raise InfeasibleError
-    multipliers = _multipliers(system, popov, budget)
-    if multipliers is None:
-        return
-    T, L = multipliers
-    settled = system.with_neurons(T**-0.5)
-    change = (settled.neurons / system.neurons) ** 2
-    for P in _riccati_solutions(settled, np.diag(T * change), np.diag(L * change), budget):
-        yield settled.restore(P, T * change, L * change if popov else None)
+    with suppress(np.linalg.LinAlgError):
+        yield from _solutions(system, popov, budget)
+    # A slow mode that is spread over fast states drowns in their rounding, so give it its own.
+    if budget.allows_products(10, len(A)):
+        Q = _fastest_first(A)
+        for found in _solutions(Balanced.of(Q.T @ A @ Q, Q.T @ B, C @ Q), popov, budget):
+            yield system.restore(**found | {"P": Q @ found["P"] @ Q.T})
 
 
 def propose_in_sector(
@@ -61,6 +61,24 @@ def propose_in_sector(
         system = Balanced.of(*lmis.in_sector(A, B, C, np.diag(lower), np.diag(upper)))
         return next(propose_absolute(system, popov, budget), None)
     return None
+
+
+def _fastest_first(A: np.ndarray) -> np.ndarray:
+    """Return an orthogonal basis in which A is block triangular, with its fastest modes first."""
+    eigenvalues, vectors = np.linalg.eig(A)
+    real = np.where(eigenvalues.imag < 0, vectors.imag, vectors.real)
+    return np.linalg.qr(real[:, np.argsort(-np.abs(eigenvalues))])[0]
+
+
+def _solutions(system: Balanced, popov: bool, budget: Budget) -> Iterator[Numbers]:
+    multipliers = _multipliers(system, popov, budget)
+    if multipliers is None:
+        return
+    T, L = multipliers
+    settled = system.with_neurons(T**-0.5)
+    change = (settled.neurons / system.neurons) ** 2
+    for P in _riccati_solutions(settled, np.diag(T * change), np.diag(L * change), budget):
+        yield settled.restore(P, T * change, L * change if popov else None)
 
 
 def _multipliers(
@@ -134,8 +152,8 @@ def _riccati_solutions(
             return
         shifted = hamiltonian.copy()
         shifted[n:, :n] -= amount * (slack + slack.T)
-        _, basis, stable_count = linalg.schur(shifted, sort="lhp")
-        if stable_count == n:
+        with suppress(np.linalg.LinAlgError):  # too much slack puts eigenvalues on the axis
+            basis = linalg.schur(shifted, sort="lhp")[1]
             P = np.linalg.solve(basis[:n, :n].T, basis[n:, :n].T)
             P = (P + P.T) / 2
             if cholesky(-lmis.popov(A, B, C, P, T, L)) is not None:

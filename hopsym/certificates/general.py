@@ -18,7 +18,7 @@ def solve(
     with warnings.catch_warnings(action="ignore"):
         try:
             cp.Problem(objective, list(constraints)).solve(solver=cp.CLARABEL)
-        except cp.SolverError:
+        except (cp.SolverError, ValueError):  # the second, for numbers that overflowed
             return None
     if any(variable.value is None for variable in wanted):
         return None

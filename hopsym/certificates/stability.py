@@ -3,15 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from flint import arb
 
-from hopsym.certificates.bounds import Bound, contraction_rate, incremental_gain
 from hopsym.certificates.budget import DEFAULT_SECONDS, Budget
+from hopsym.certificates.extras import with_bounds, with_equilibria
 from hopsym.certificates.filters import filter_stability
 from hopsym.certificates.findings import Claim, Evidence, Finding
 from hopsym.certificates.ladder import climb
 from hopsym.certificates.linearisation import (
-    Equilibrium,
     local_stability,
     rests_by_default,
     split,
@@ -19,23 +17,18 @@ from hopsym.certificates.linearisation import (
 )
 from hopsym.certificates.multipliers import proposing
 from hopsym.certificates.plants import ROUTH, judge_by_jacobian
-from hopsym.certificates.regions import Region, find_region
 from hopsym.certificates.report import Stability
 from hopsym.certificates.sweep import certifies_sweep, propose_sweep
-from hopsym.certificates.witnesses import ESCAPE, SEVERAL, find_equilibria, find_witness
+from hopsym.certificates.witnesses import ESCAPE, SEVERAL, find_witness
 from hopsym.errors import InputError, listing, quoted
 from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.system import System
-from hopsym.rigour.balls import ball
-from hopsym.rigour.equilibria import Field, are_disjoint
+from hopsym.rigour.equilibria import Field
 from hopsym.rigour.lure import Lure
-from hopsym.rigour.spectrum import decide_stable
 from hopsym.structure.fields import Expressions, field_of, missing_values
 from hopsym.structure.point import operating_point
 
 _CLAIMS: tuple[Claim, ...] = ("locally stable", "stable", "contracting")
-_MOST_REGIONS = 8
-_NETWORKS_ONLY = "this is computed only for continuous networks"
 
 
 def stability(
@@ -78,9 +71,9 @@ def stability(
     result = Stability(findings[0], findings[1], findings[2], inputs)
 
     if rate or gain:
-        result = _with_bounds(result, system, field, rate, gain, budget)
+        result = with_bounds(result, system, field, rate, gain, budget)
     if (equilibria or region) and field is not None:
-        result = _with_equilibria(result, system, field, region, budget)
+        result = with_equilibria(result, system, field, region, budget)
     return result
 
 
@@ -160,57 +153,6 @@ def _findings(system: System, field: Field, budget: Budget) -> list[Finding]:
     if stable.verdict == "refuted":
         contracting = replace(stable, claim="contracting", reason="it is not stable")
     return [local, stable, contracting]
-
-
-def _with_bounds(
-    result: Stability, system: System, field: Field | None, rate: bool, gain: bool, budget: Budget
-) -> Stability:
-    if isinstance(field, Lure) and result.contracting.verdict == "proved":
-        return replace(
-            result,
-            rate=contraction_rate(field, budget.share(0.5)) if rate else None,
-            gain=incremental_gain(system, field, budget) if gain else None,
-        )
-    proved = result.contracting.verdict == "proved"
-    reason = _NETWORKS_ONLY if proved else "it needs a proof of contraction"
-    return replace(
-        result,
-        rate=Bound("contraction rate", None, reason) if rate else None,
-        gain=Bound("incremental gain", None, reason) if gain else None,
-    )
-
-
-def _with_equilibria(
-    result: Stability, system: System, field: Field, region: bool, budget: Budget
-) -> Stability:
-    boxes: list[list[arb]] = []
-    u = [ball(value) for value in system.point_inputs.values()]
-    if budget.allows_products(12, len(system.states)):
-        point = operating_point(system)
-        x = split(system, point)[0]
-        with proposing():
-            found = find_equilibria(field, np.array(x, float), u, budget.share(0.5))
-            boxes = (
-                [x, *(box for box in found if are_disjoint(box, x))] if point.verified else found
-            )
-
-    names, equilibria = [state.name for state in system.states], []
-    regions: list[Region] = []
-    wanted = region and isinstance(field, Lure) and result.stable.verdict != "proved"
-    for box in boxes:
-        if not budget.allows_products(8, len(box)):
-            break
-        verdict = decide_stable(field.linearisation(box, u), field.discrete)
-        equilibria.append(Equilibrium(dict(zip(names, map(float, box), strict=True)), verdict))
-        if wanted and verdict == "proved" and len(regions) < _MOST_REGIONS:
-            assert isinstance(field, Lure)
-            regions += filter(None, [find_region(system, field, box, budget)])
-
-    note = f"none was found{budget.excuse}" if wanted else _NETWORKS_ONLY
-    if result.stable.verdict == "proved":
-        note = "the whole state space"
-    result = replace(result, equilibria=tuple(equilibria))
-    return replace(result, regions=tuple(regions), note=note) if region else result
 
 
 def _explain(witness: Evidence, inputs: list[str]) -> str:

@@ -86,7 +86,7 @@ def _pairs(roots: np.ndarray, inputs: np.ndarray) -> list[tuple[np.ndarray, np.n
     return [
         (inputs[rows[0]], np.array(pair))
         for rows in groups.values()
-        for pair in combinations(_distinct(roots[rows])[:2], 2)
+        for pair in combinations(_distinct(roots[rows])[:3], 2)
     ]
 
 

@@ -37,8 +37,10 @@ def zero_dynamics_stability(
     assert remaining is not None
     if not zero.dimension:
         return Finding("proved", "stable", "no state is left to move", {"test": "no states"})
-    if missing_values(remaining):
-        return needs_values(remaining, "stable")
+    if missing_values(remaining):  # free weights, or states that no equilibrium has fixed
+        original = zero.order.system
+        unfixed = Finding("unknown", "stable", zero.reason)
+        return needs_values(original, "stable") if missing_values(original) else unfixed
 
     field, budget = field_of(remaining), Budget(seconds)
     finding = certify(field, "stable", budget.share(0.7))

@@ -94,6 +94,7 @@ def _rests_exactly(system: System, values: Values) -> bool:
         return False
 
 
+@np.errstate(all="ignore")
 def _network_equilibrium(system: System, field: Field, values: Values) -> dict[sp.Symbol, sp.Expr]:
     """Search from the given states or those of training, and then from farther off."""
     trained = {span.name: span.mean for span in (system.training.states if system.training else ())}
