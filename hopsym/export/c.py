@@ -8,7 +8,7 @@ import sympy as sp
 
 from hopsym.errors import InputError, quoted
 from hopsym.export.c_expressions import HELPERS, assignments
-from hopsym.export.c_steps import continuous_step, discrete_step
+from hopsym.export.c_steps import continuous_step, discrete_step, idle_step
 from hopsym.feedback.controller import Controller
 from hopsym.files import FilePath, write_text
 from hopsym.model.display import headline
@@ -137,7 +137,7 @@ def _table(values: dict[sp.Symbol, sp.Expr]) -> str:
 
 def _step(system: System, name: str, substeps: int) -> str:
     if not system.states:
-        return ""
+        return idle_step(name, discrete=bool(system.dt))
     if system.dt:
         return discrete_step(name, float(system.dt))
     return continuous_step(name, system.sampling.hold if system.inputs else "zero-order", substeps)

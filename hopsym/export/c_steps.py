@@ -98,6 +98,17 @@ int ${name}_step(double x[], $parameters, double dt)
 }"""
 
 
+def idle_step(name: str, *, discrete: bool) -> str:
+    """Let the calling code stay the same for a controller that has no state."""
+    arguments = "double x[], const double u[]"
+    if discrete:
+        function = f"void {name}_step({arguments}) {{ (void)x; (void)u; }}"
+    else:
+        body = "(void)x; (void)u; (void)dt; return 0;"
+        function = f"int {name}_step({arguments}, double dt)\n{{\n    {body}\n}}"
+    return f"/* There is no state to advance. */\n{function}"
+
+
 def discrete_step(name: str, dt: float) -> str:
     return Template(_DISCRETE).substitute(name=name, NAME=name.upper(), dt=dt)
 

@@ -22,6 +22,7 @@ _PREAMBLE = r"""\documentclass{article}
 \newcommand{\row}[2]{{\raggedright\hangindent=9em\noindent
   \setbox0\hbox{$\displaystyle #1$}\ifdim\wd0<7em\hspace*{\dimexpr 7em-\wd0}\fi
   \box0$\displaystyle{}= #2$\par}}
+\newcommand{\rarely}{\penalty9000\relax}
 % A matrix cannot break, so a wide one shrinks.
 \newcommand{\shrunk}[1]{\setbox0\hbox{$#1$}%
   \ifdim\wd0>0.78\linewidth\resizebox{0.78\linewidth}{!}{\box0}\else\box0\fi}

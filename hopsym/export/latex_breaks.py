@@ -8,6 +8,8 @@ import re
 from dataclasses import dataclass, field
 
 _TOKEN = re.compile(r"\\(?:left|right)[^A-Za-z\\]|\\[A-Za-z]+|\\.|.", re.DOTALL)
+# A product breaks only as a last resort.
+_PENALTIES = {",": r"\allowbreak ", r"\,": r"\rarely ", r"\cdot": r"\rarely "}
 _LONGEST = 40  # visible characters in one unbroken piece
 
 
@@ -59,7 +61,7 @@ def _opened(group: _Group) -> str:
         elif item == "_":
             pieces.append(f"_{waiting.pop()}")
         else:
-            pieces.append(item + r"\allowbreak " * (item in (",", r"\,")))
+            pieces.append(item + _PENALTIES.get(item, ""))
     return "".join(pieces)
 
 

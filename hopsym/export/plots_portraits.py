@@ -12,22 +12,27 @@ from matplotlib.patches import Patch
 from hopsym.errors import InputError, listing
 from hopsym.export.phase_portraits import draw_portrait
 from hopsym.export.pictures import literal
+from hopsym.feedback.linear import natural_rates
+from hopsym.feedback.suitability import spans_of
+from hopsym.logs.log import Log
 from hopsym.model.equations import Equations
 from hopsym.model.system import System
 from hopsym.numeric.readout import measured_states
+from hopsym.numeric.simulation import run_from
 from hopsym.structure.point import operating_point
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.names import symbol, unused
 from hopsym.symbolic.walk import substitute
 
 _REACH = 1.0  # of the range in training, on each side of its middle
+_LEVELS, _RELEASES = 100, 20
 _TRAINED: dict[str, Any] = {"facecolor": "#2ca02c22", "edgecolor": "C2"}
 
 
 def draw_comparison(axes: Axes, model: System, plant: System | None) -> None:
     """Draw in two measured signals where both have them as states, and else in the model's states.
 
-    The inputs are held at the model's operating point, where its other states start.
+    The inputs are held at the model's operating point.
     """
     count = min(2, len(model.states))
     names = [name for name, found in _readable(model).items() if found][:count]
@@ -58,7 +63,10 @@ def draw_comparison(axes: Axes, model: System, plant: System | None) -> None:
     for label, (system, color) in shown.items():
         inputs = [held.get(u.name, float(value)) for u, value in system.point_inputs.items()]
         view, through = viewed[label]
-        draw_portrait(axes, view, window.tolist(), inputs=inputs, through=through, color=color)
+        if system.training and system.inputs and len(system.states) > count:
+            _draw_releases(axes, view, np.array(through), inputs, system, window, color)
+        else:
+            draw_portrait(axes, view, window.tolist(), inputs=inputs, through=through, color=color)
         handles.append(Line2D([], [], color=color, label=label))
     if is_trained:
         style = {"label": "range of the training data", **_TRAINED}
@@ -69,6 +77,41 @@ def draw_comparison(axes: Axes, model: System, plant: System | None) -> None:
     axes.legend(handles=handles, fontsize="small", loc="upper right", framealpha=0.95)
     title = ", ".join(f"{name} = {value:.4g}" for name, value in held.items())
     axes.set_title(literal(title), fontsize="medium")
+
+
+def _draw_releases(
+    axes: Axes,
+    view: System,
+    point: np.ndarray,
+    inputs: Sequence[float],
+    fitted: System,
+    window: np.ndarray,
+    color: str,
+) -> None:
+    """Drive a fitted model about at random, and let it go from places that it reaches.
+
+    Starts on a grid would pair the visible states with hidden ones that never go with them.
+    """
+    rate, dt = min(natural_rates(fitted, operating_point(fitted).values)), float(fitted.dt)
+    step, spans = dt or 0.05 / rate, spans_of(fitted)
+    held = max(1, round(1.5 / (rate * step)))
+    widths = [spans[u].max - spans[u].min if u in spans else 0 for u in fitted.inputs]
+    levels = np.random.default_rng(0).uniform(-1, 1, (_LEVELS, len(widths))) * _REACH * widths
+
+    def run(start: np.ndarray, drive: np.ndarray) -> np.ndarray:
+        log = Log(tuple(u.name for u in view.inputs), step * np.arange(len(drive)), drive)
+        return run_from(view, log, start).states
+
+    reached = run(point, np.repeat(inputs + levels, held, axis=0))
+    places = (reached[:, :2] - window[:, 0]) / np.diff(window).T
+    distance = np.where((abs(places - 0.5) < 0.5).all(axis=1), np.inf, -1)
+    for _ in range(_RELEASES):  # each as far as can be from the earlier ones
+        k = distance.argmax()
+        distance = np.fmin(distance, np.linalg.norm(places - places[k], axis=1))
+        path = run(reached[k], np.tile(inputs, (4 * held, 1)))
+        axes.plot(*path.T[:2], color=color, linewidth=0.8, marker=".", markevery=[0])
+    across, up = (literal(x.name) for x in view.states[:2])
+    axes.set(xlabel=across, ylabel=up, xlim=window[0], ylim=window[1])
 
 
 def _readable(system: System) -> dict[str, tuple[int, sp.Expr] | None]:

@@ -10,7 +10,7 @@ from hopsym.errors import listing
 from hopsym.feedback.draft import Draft
 from hopsym.feedback.law import Inversion, write_law
 from hopsym.feedback.linear import natural_rates
-from hopsym.feedback.observer import estimate_states
+from hopsym.feedback.observer import estimate_states, resting_guess
 from hopsym.feedback.options import Channel, read_channels, read_limits
 from hopsym.feedback.suitability import (
     at_rest,
@@ -18,15 +18,15 @@ from hopsym.feedback.suitability import (
     require_gain,
     require_minimum_phase,
     require_order,
-    tiny_gain_notes,
 )
+from hopsym.feedback.tiny_gains import tiny_gains, without
 from hopsym.model.display import DIGITS, Printer, latex_rows
 from hopsym.model.equations import Equations
 from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.model.typesetting import aligned
 from hopsym.structure.lie import output_chain
-from hopsym.structure.relative_order import relative_order
+from hopsym.structure.relative_order import RelativeOrder, relative_order
 from hopsym.symbolic.latex import latex_name
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.printer import LatexPrinter, TextPrinter
@@ -145,6 +145,8 @@ def linearizing_controller(
     bounds = read_limits(limits, [u.name for u in model.inputs])
     order = relative_order(model := at_rest(model))
     require_order(order)
+    order, notes = _invertible(order)
+    model = order.system
     draft = Draft([*model.names, *model.signals])
     # A state gives way to a measured signal that has its name but another value.
     clashes = (x for x in model.states if model.measured.get(x.name, x) != x)
@@ -157,13 +159,13 @@ def linearizing_controller(
     orders = [len(chain) - 1 + inversion.drives_rates for chain in chains]
     named_orders = dict(zip(model.outputs, orders, strict=True))
     channels = read_channels(named_orders, rates, float(model.dt), poles, integral)
-    notes = tiny_gain_notes(order, gains, rates)
     findings = require_minimum_phase(order, notes), require_gain(order, gains)
 
     point = {renamed.get(v, v): value for v, value in order.point.values.items()}
     targets = [draft.fresh(f"{name}_target") for name in model.outputs]
-    sources = estimate_states(draft, inversion.model, point, max(rates))
-    write_law(draft, inversion, point, channels, targets, bounds)
+    first = resting_guess(inversion.model, point)
+    sources = estimate_states(draft, inversion.model, point, first, max(rates))
+    write_law(draft, inversion, first, channels, targets, bounds)
     needed = draft.keep_for(model.inputs)
     measurements = [y for y in map(symbol, model.measured) if y in needed]
     law = tuple(zip((u.name for u in model.inputs), draft.expanded(model.inputs), strict=True))
@@ -188,6 +190,23 @@ def linearizing_controller(
         findings=findings,
         notes=(*notes, *_method_notes(inversion)),
     )
+
+
+def _invertible(order: RelativeOrder) -> tuple[RelativeOrder, list[str]]:
+    """Leave out gains that are accidents of a fit, where that can be done, and say so."""
+    tiny = tiny_gains(order)
+    notes = [
+        f"The input moves {name} directly, but with a tiny gain ({gain:.2g}), so its relative "
+        "order of 1 is probably an accident of the fit. Put relative_order = 2 in the spec and "
+        "fit again."
+        for name, gain in tiny.items()
+    ]
+    if not tiny:
+        return order, notes
+    require_minimum_phase(order, notes)
+    if simpler := without(order.system, tiny):
+        return simpler, [*notes, "The law leaves that gain out, since it would divide by it."]
+    return order, [*notes, "The law divides by that gain, so it amplifies every error."]
 
 
 def _plain(model: System, renamed: dict[sp.Symbol, sp.Symbol]) -> System:

@@ -37,7 +37,9 @@ class Draft:
         """Drop what the `wanted` do not depend on, and return what they do."""
         equations, needed = self.definitions | self.updates, set(queue := list(wanted))
         for name in queue:
-            fresh = set(symbols_in([equations.get(name, name)])) - needed
+            fresh = (
+                set(symbols_in([equations.get(name, name), self.start.get(name, name)])) - needed
+            )
             needed |= fresh
             queue += fresh
         for table in (self.definitions, self.updates, self.start):

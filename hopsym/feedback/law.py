@@ -61,7 +61,7 @@ class Inversion:
 def write_law(
     draft: Draft,
     inversion: Inversion,
-    point: Point,
+    first: Point,
     channels: Sequence[Channel],
     targets: Sequence[sp.Symbol],
     limits: Limits,
@@ -70,8 +70,8 @@ def write_law(
     model, inputs = inversion.model, inversion.model.inputs
     bounds = [limits.get(u.name, (-math.inf, math.inf)) for u in inputs]
     memory = {} if inversion.is_affine else {u: draft.fresh(f"{u}_held") for u in inputs}
-    for u, held in memory.items():  # first, since the start of an integral reads them
-        draft.add_state(held, u, point[u])
+    for u, held in memory.items():  # early, since the start of an integral reads them
+        draft.add_state(held, u, first[u])
     chains, base = inversion.chains, memory or dict.fromkeys(inputs, sp.S.Zero)
     if inversion.drives_rates:
         field = dict(zip(model.states, model.equations.dynamics, strict=True))

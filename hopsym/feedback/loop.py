@@ -28,7 +28,7 @@ from hopsym.symbolic.numbers import exact
 
 _TIME_CONSTANTS = 20  # in a run, unless it has not yet come to rest
 _LENGTHENINGS = (1, 3, 9)
-_ROWS = 1000
+_ROWS = 500
 _MOST_ROWS = 1_000_000
 _BAND, _AT_REST = 0.02, 1e-4  # of the step
 
@@ -63,6 +63,12 @@ class ClosedLoop(Result):
         row = self.rows_outside(_BAND)
         return float(self.time[row]) if row <= 0.8 * (len(self.time) - 1) else None
 
+    @property
+    def is_converging(self) -> bool:
+        """Whether the errors are smaller in the last third of the run than in the middle one."""
+        *_, middle, last = (part.max(initial=0) for part in np.array_split(self._errors, 3))
+        return bool(last < 0.999 * middle)
+
     def rows_outside(self, share: float) -> int:
         """Count the rows up to the last one in which an error exceeds this share of its step."""
         steps = np.nan_to_num(self._errors[0], posinf=0)
@@ -90,7 +96,18 @@ class ClosedLoop(Result):
         for name in self.controller.law:
             low, high = np.fmin.reduce(self[name]), np.fmax.reduce(self[name])
             lines.append(f"  {name}: between {low:.4g} and {high:.4g}")
+        if settled is None:
+            lines.append(f"  {self._advice()}")
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
+
+    def _advice(self) -> str:
+        if limited := [
+            u for u, pair in self.controller.limits if np.isclose(self[u][-1], pair).any()
+        ]:
+            return f"It ends with {listing(limited)} at a limit."
+        if self.is_converging:
+            return "It is still closing in; a longer run would tell."
+        return "Try other poles, limits on the input, or a model fitted over a wider range."
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -140,7 +157,7 @@ def closed_loop(
     usual = _TIME_CONSTANTS * _time_constant(controller)
     for factor in _LENGTHENINGS:
         loop = _run(wiring, start, targets, period, float(f"{factor * usual:.2g}"))
-        if loop.rows_outside(_AT_REST) < 0.9 * len(loop.time) or math.inf in loop.final_error:
+        if loop.rows_outside(_AT_REST) < 0.9 * len(loop.time) or not loop.is_converging:
             break
     return loop
 

@@ -29,7 +29,27 @@ _SLOWINGS = (1, 0.5, 0.25, 0.1, 0.03, 0.01, 1e-6)
 _STRONGEST = 10  # the correction, against the rates of the model itself
 
 
-def estimate_states(draft: Draft, model: System, point: Point, rate: float) -> dict[str, str]:
+def resting_guess(model: System, point: Point) -> Point:
+    """Guess the states and inputs from the measured outputs, to first order, as if all rested."""
+    outputs = list(model.outputs.values())
+    A, B, C, D = linearised(model, outputs, point)
+    rest = np.block([[A - bool(model.dt) * np.eye(len(A)), B], [C, D]])
+    sensors = {reading: symbol(name) for name, reading in model.measured.items()}
+    offsets = [
+        sensors[h] - rounded(float(y), 17) if h in sensors else sp.S.Zero
+        for h, y in zip(outputs, substitute(outputs, point), strict=True)
+    ]
+    slopes = np.linalg.inv(rest)[:, len(A) :]  # singular only for a zero at rest, which is refused
+    return {
+        variable: point[variable]
+        + sp.Add(*(rounded(s, 12) * y for s, y in zip(row, offsets, strict=True)))
+        for variable, row in zip((*model.states, *model.inputs), slopes, strict=True)
+    }
+
+
+def estimate_states(
+    draft: Draft, model: System, point: Point, first: Point, rate: float
+) -> dict[str, str]:
     """Define each state of a model without parameters. Return where each comes from."""
     measured, others = _read_states(draft, model)
     hidden = [x for x in model.states if x not in measured]
@@ -48,7 +68,7 @@ def estimate_states(draft: Draft, model: System, point: Point, rate: float) -> d
             draft.definitions[x] = state + shift
         update = f[x] - sp.Add(*(gain * f[a] for a, gain in L.items()))
         update += sp.Add(*(gain * error for gain, error in zip(K, errors, strict=True)))
-        draft.add_state(state, update, point[x] - shift)
+        draft.add_state(state, update, first[x] - shift)
         sources[x.name] = "observer" if row.any() else "model"
     return sources
 

@@ -23,7 +23,6 @@ from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.walk import symbols_in
 
 _VANISHED = 1e-6  # of the gain at the point
-_TINY = 0.1  # of what it takes to cross an output's range at the model's own rate
 _SAMPLES, _ROUNDS = 1024, 8
 
 
@@ -139,32 +138,6 @@ def _weakest(
             shares = np.nan_to_num(determinants(places) / determinants(centre[None]), nan=np.inf)
             best = places[shares.argmin()]
     return float(shares.min()), dict(zip(variables, best.tolist(), strict=True))
-
-
-def tiny_gain_notes(
-    order: RelativeOrder, gains: sp.ImmutableMatrix, rates: Sequence[float]
-) -> list[str]:
-    """Point out an output that a fitted network reaches early, but only just."""
-    system, notes = order.system, []
-    if not (system.network and system.training) or system.dt:
-        return []
-    widths = {span.name: span.max - span.min for span in system.training.signals}
-    x, u = (
-        [float(order.point.values[v]) for v in group] for group in (system.states, system.inputs)
-    )
-    at_point = to_numpy(system).function_of(list(gains))(x, u).reshape(gains.shape)
-    reaches = abs(at_point) @ [widths.get(u.name, np.nan) for u in system.inputs]
-    for k, (name, position) in enumerate(
-        zip(system.outputs, system.network.output_positions, strict=True)
-    ):
-        r, width = order.orders[k] or 0, widths.get(system.network.measured_names[position], 0)
-        if reaches[k] < _TINY * width * rates[k] ** r and r < len(system.states):
-            notes.append(
-                f"The gain from the input to {name} is tiny ({abs(at_point[k]).max():.2g}), so its "
-                f"relative order of {r} is probably an accident of the fit, and the law amplifies "
-                f"noise. Put relative_order = {r + 1} in the spec and fit again."
-            )
-    return notes
 
 
 def complex_text(number: complex) -> str:
