@@ -18,9 +18,11 @@ from hopsym.model.parameters import Parameter
 from hopsym.model.system import System
 from hopsym.structure.manifold import ClosedForm, derived
 from hopsym.structure.relative_order import RelativeOrder
+from hopsym.structure.solving import NoClosedForm
 from hopsym.symbolic.names import symbol, unused
 
 _MOST_SYMBOLIC_INPUTS = 3  # for the inverse of Γ_R
+_MOST_PRODUCTS = 60_000  # in the rank-one term; sympy makes about 10,000 a second
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,13 +41,16 @@ class _RemainingStates(HiddenLayer):
 
 
 def chain_form(order: RelativeOrder) -> ClosedForm | None:
-    """Return None unless the system is a network whose outputs each head a chain."""
+    """Return None unless the system is a network whose outputs each head a chain.
+
+    Raises `NoClosedForm` if the result would be too large to write out.
+    """
     system, network = order.system, order.system.network
     if not isinstance(network, LureNetwork) or not (pinned := _pinned_states(order)):
         return None
     distance = order.evidence.graph.distance
-    last = [i for i in sorted(pinned) if distance.get(system.states[i]) == 1]
-    kept = [i for i in range(len(system.states)) if i not in pinned]
+    last = [i for i in pinned if distance.get(system.states[i]) == 1]
+    kept = sorted(set(range(len(system.states))).difference(pinned))
     if len(last) != len(system.inputs):
         return None
     linear, from_neurons, to_neurons, bias, from_inputs = network.lure
@@ -62,26 +67,24 @@ def chain_form(order: RelativeOrder) -> ClosedForm | None:
     inputs = {u: network.in_log_units(u.name, value) for u, value in held}
 
     feedback = (_block(from_inputs, kept) * inverse).todok()
-    linear, from_neurons = (
-        _closed(matrix, kept, last, feedback) for matrix in (linear, from_neurons)
-    )
-    constants = [rests.get(state, sp.S.Zero) for state in system.states]
-    drive = [(linear, constants)]
+    if len(feedback) * len(_block(from_neurons, last).todok()) > _MOST_PRODUCTS:
+        raise NoClosedForm
+    linear, from_neurons = (_closed(M, kept, last, feedback) for M in (linear, from_neurons))
+    constants = list(rests.values())
+    drive = [(_columns(linear, pinned), constants)]
     if isinstance(network, HiddenLayer):
-        shifted = sp.ImmutableMatrix(products((to_neurons, constants), (bias, [sp.S.One])))
-        matrices = {"A": -_block(linear.T, kept).T, "C": from_neurons}
-        matrices |= {"D": _block(to_neurons.T, kept).T, "E": shifted}
+        shifted = products((_columns(to_neurons, pinned), constants), (bias, [sp.S.One]))
+        matrices = {"A": -_columns(linear, kept), "C": from_neurons}
+        matrices |= {"D": _columns(to_neurons, kept), "E": sp.ImmutableMatrix(shifted)}
     else:
-        drive.append(
-            (from_neurons, [neurons[i] if i in pinned else sp.S.Zero for i in range(len(x))])
-        )
-        matrices = {"B": -_block(linear.T, kept).T, "W": _block(from_neurons.T, kept).T}
+        drive.append((_columns(from_neurons, pinned), [neurons[i] for i in pinned]))
+        matrices = {"B": -_columns(linear, kept), "W": _columns(from_neurons, kept)}
     zero = _network(order, network, kept, matrices, products(*drive))
     zero = replace(zero, parameters=(*zero.parameters, *unknown))
     return ClosedForm(zero, rests, inputs, is_global=order.singular == ())
 
 
-def _pinned_states(order: RelativeOrder) -> set[int]:
+def _pinned_states(order: RelativeOrder) -> list[int]:
     """Return the outputs' states and all that undriven ones read, if the orders fix that many."""
     graph = order.evidence.graph
     found = {x: None for output in graph.outputs.values() for x in graph.read_by(output)}
@@ -90,16 +93,16 @@ def _pinned_states(order: RelativeOrder) -> set[int]:
             queue += [x for x in graph.reads[state] if x not in found]
             found |= dict.fromkeys(graph.reads[state])
     if order.orders != order.bounds or len(found) != sum(filter(None, order.orders)):
-        return set()
-    return {i for i, state in enumerate(order.system.states) if state in found}
+        return []
+    return [i for i, state in enumerate(order.system.states) if state in found]
 
 
 def _rests(
-    order: RelativeOrder, pinned: set[int]
+    order: RelativeOrder, pinned: list[int]
 ) -> tuple[dict[sp.Symbol, sp.Expr], list[Parameter]]:
     """Return where the pinned states rest. If the point does not say, each is a new parameter."""
     system, point = order.system, order.point
-    states = [system.states[i] for i in sorted(pinned)]
+    states = [system.states[i] for i in pinned]
     if point.is_equilibrium:
         return {x: point.values[x] for x in states}, []
     taken = set(system.names)
@@ -147,6 +150,10 @@ def _block(matrix: sp.ImmutableMatrix, rows: list[int]) -> sp.ImmutableMatrix:
     place = {row: i for i, row in enumerate(rows)}
     entries = {(place[i], j): entry for (i, j), entry in matrix.todok().items() if i in place}
     return sp.ImmutableMatrix.from_dok(len(rows), matrix.cols, entries)
+
+
+def _columns(matrix: sp.ImmutableMatrix, columns: list[int]) -> sp.ImmutableMatrix:
+    return _block(matrix.T, columns).T
 
 
 def _closed(

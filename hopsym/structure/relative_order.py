@@ -34,7 +34,7 @@ class RelativeOrder(Result):
 
     system: System
     orders: tuple[int | None, ...]
-    """One for each output, at almost every state. None where the input never arrives."""
+    """One for each output, away from `singular`. None where the input never arrives."""
     proved: bool
     """Whether each gain that was called zero or nonzero is proved so. If not, see `doubts`."""
     bounds: tuple[int | None, ...]
