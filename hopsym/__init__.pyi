@@ -1,4 +1,5 @@
 from .certificates.published import published_tests as published_tests
+from .certificates.recheck import recheck as recheck
 from .certificates.stability import stability as stability
 from .errors import InputError as InputError
 from .errors import NotReachedError as NotReachedError
@@ -21,12 +22,16 @@ from .specs.builders import interconnected as interconnected
 from .specs.builders import locally_recurrent as locally_recurrent
 from .specs.storage import load as load
 from .specs.storage import save as save
+from .structure.accessibility import accessibility as accessibility
+from .structure.accessibility import observability as observability
 from .structure.connectivity import connectivity as connectivity
 from .structure.counts import network_counts as network_counts
 from .structure.counts import parameter_counts as parameter_counts
 from .structure.equivalence import hopfield_form as hopfield_form
 from .structure.lie import lie_bracket as lie_bracket
 from .structure.lie import lie_derivative as lie_derivative
+from .structure.lie import output_chain as output_chain
+from .structure.linearizability import feedback_linearizability as feedback_linearizability
 from .structure.normal_form import normal_form as normal_form
 from .structure.relative_order import relative_order as relative_order
 from .structure.zero_dynamics import zero_dynamics as zero_dynamics

@@ -42,7 +42,9 @@ def _certifies(lure: Lure, certificate: Evidence) -> bool:
         rate = float(numbers({"rate": 0} | dict(certificate), "rate"))
         return rate >= 0 and is_negative(lmis.circle(*loop_balls(lure), P, T, rate))
     if test == "Popov":
-        return is_negative(lmis.popov(*loop_balls(lure), P, T, multiplier(certificate, "L", m)))
+        return is_negative(
+            lmis.popov(*loop_balls(lure), P, T, multiplier(certificate, "L", m, signed=True))
+        )
     return False
 
 
@@ -64,10 +66,10 @@ def form(certificate: Evidence, size: int) -> Balls:
     return Balls((P + P.transpose()) / 2)
 
 
-def multiplier(certificate: Evidence, name: str, size: int) -> Balls:
+def multiplier(certificate: Evidence, name: str, size: int, *, signed: bool = False) -> Balls:
     """Only a diagonal is read: a multiplier that couples neurons certifies unstable networks."""
     entries = numbers(certificate, name, size)
-    if (entries < 0).any():
+    if not signed and (entries < 0).any():
         raise MalformedError
     return Balls(as_balls(np.diag(entries)))
 

@@ -97,7 +97,7 @@ def _multipliers(
     blocks = blocks_at(np.zeros(1)).real
     if popov:  # at infinite frequency
         blocks = np.append(blocks, [np.vstack([np.eye(m), -unit[:, None] * (C @ B)])], axis=0)
-    d: np.ndarray | None = np.ones(blocks.shape[1])
+    d: np.ndarray | None = np.append(np.ones(m), np.zeros(m * popov))
     for _ in range(40):
         assert d is not None
         d = find_multipliers(blocks, d, budget)

@@ -38,9 +38,9 @@ def propose_with_most_margin(
     if not budget.allows_general_solves(1, n + m):
         return
     P, margin = cp.Variable((n, n), symmetric=True), cp.Variable()
-    T, L = cp.Variable(m, nonneg=True), cp.Variable(m, nonneg=True)
+    T, L = cp.Variable(m, nonneg=True), cp.Variable(m)
     inequality = lmis.popov(*system.loop, P, cp.diag(T), cp.diag(L) * popov)
-    total = cp.trace(P) + cp.sum(T) + cp.sum(L) == n + m
+    total = cp.trace(P) + cp.sum(T) == n + m
     constraints = [at_most(inequality, -margin), at_most(-P, -margin), total]
     if values := solve(cp.Maximize(margin), constraints, P, T, *[L] * popov):
         yield system.restore(*values)

@@ -2,7 +2,7 @@
 
 Here z is the difference of two trajectories, and p that of their neurons' outputs. Each function
 returns a symmetric matrix that must be negative definite, for a symmetric P > 0 and diagonal
-multipliers T, L, D ≥ 0. Each is written once, for three kinds of matrix: cvxpy's expressions
+multipliers T, D ≥ 0 and L. Each is written once, for three kinds of matrix: cvxpy's expressions
 (the solver), `Balls` (the check), and numpy arrays with any leading batch dimensions (training).
 """
 
@@ -31,7 +31,12 @@ def circle(A: Matrix, B: Matrix, C: Matrix, P: Matrix, T: Matrix, rate: float = 
 
 
 def popov(A: Matrix, B: Matrix, C: Matrix, P: Matrix, T: Matrix, L: Matrix) -> Matrix:
-    """One global attractor for each constant input: zᵀ P z + 2 Σ Lᵢᵢ ∫ pᵢ d(Cz)ᵢ decreases."""
+    """One global attractor for each constant input: zᵀ P z + 2 Σ Lᵢᵢ ∫ pᵢ d(Cz)ᵢ decreases.
+
+    L may have either sign, and a hardening spring needs a negative one. That function is still
+    positive: it is zᵀ Q z, with Q = P + Cᵀ L S C for some slopes S. The inequality gives
+    He(Q (A + B S C)) < 0 for every S, so no Q is singular, and all are definite like P at S = 0.
+    """
     LC = L @ C
     return _symmetric([[_he(P @ A), P @ B + _t(LC @ A) + _t(C) @ T], [_he(LC @ B) + T * -2]])
 

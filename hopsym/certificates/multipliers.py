@@ -15,7 +15,7 @@ from hopsym.rigour.definite import cholesky
 
 _CENTRED = 0.5  # the squared Newton decrement
 _FINEST_GAP = 1e-13
-_PULL = 1e-5  # on the multipliers beyond the first m, which nothing else need bound
+_PULL = 1e-6  # on the squares of the multipliers beyond the first m, which have either sign
 
 
 class InfeasibleError(Exception):
@@ -34,10 +34,10 @@ def proposing() -> Iterator[None]:
 
 
 def find_multipliers(blocks: np.ndarray, start: np.ndarray, budget: Budget) -> np.ndarray | None:
-    """Find d > 0 that makes `weighted(blocks, d)` positive definite. None means undecided.
+    """Find d that makes `weighted(blocks, d)` positive definite. None means undecided.
 
     It maximises the least eigenvalue t, with the sum of the first m multipliers fixed, along the
-    central path of -c t - Σ log det(weighted - t I) - Σ log d.
+    central path of -c t - Σ log det(weighted - t I) - Σ log d. Only those m must be positive.
 
     Examples
     --------
@@ -55,7 +55,7 @@ def find_multipliers(blocks: np.ndarray, start: np.ndarray, budget: Budget) -> n
             return None
         gradient, hessian = _derivatives(blocks, point)
         while True:
-            cost = np.concatenate([np.zeros(m), np.full(rows - m, _PULL), [-weight]])
+            cost = np.append(np.zeros(rows), -weight)
             step = _newton_step(gradient + cost, hessian, m)
             decrement = -(gradient + cost) @ step
             if not decrement < _CENTRED:
@@ -91,10 +91,12 @@ def _slack(blocks: np.ndarray, point: np.ndarray) -> np.ndarray:
 
 
 def _barrier(blocks: np.ndarray, point: np.ndarray) -> float:
-    factors = cholesky(_slack(blocks, point)) if point[:-1].min() > 0 else None
+    positive, signed = np.split(point[:-1], [blocks.shape[2]])
+    factors = cholesky(_slack(blocks, point)) if positive.min() > 0 else None
     if factors is None:
         return np.inf
-    return -2 * np.log(factors.diagonal(axis1=1, axis2=2).real).sum() - np.log(point[:-1]).sum()
+    determinants = 2 * np.log(factors.diagonal(axis1=1, axis2=2).real).sum()
+    return _PULL * (signed @ signed) / 2 - determinants - np.log(positive).sum()
 
 
 def _derivatives(blocks: np.ndarray, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -107,10 +109,12 @@ def _derivatives(blocks: np.ndarray, point: np.ndarray) -> tuple[np.ndarray, np.
     pairs = square * square.mT + (U @ blocks.conj().mT) * columns[:, :, own]
 
     hessian = np.empty((rows + 1, rows + 1))
-    hessian[:-1, :-1] = 2 * pairs.real.sum(axis=0) + np.diag(d**-2.0)
+    hessian[:-1, :-1] = 2 * pairs.real.sum(axis=0) + np.diag(
+        np.append(d[:m] ** -2.0, np.full(rows - m, _PULL))
+    )
     hessian[-1, :-1] = hessian[:-1, -1] = -2 * (U * columns).real.sum(axis=(0, 2))
     hessian[-1, -1] = np.vdot(S, S).real
-    by_d = -2 * np.einsum("kii->i", square).real - 1 / d
+    by_d = -2 * np.einsum("kii->i", square).real + np.append(-1 / d[:m], _PULL * d[m:])
     return np.append(by_d, np.einsum("kii->", S).real), hessian
 
 

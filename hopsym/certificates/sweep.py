@@ -156,5 +156,5 @@ def _passes(lure: Lure, sector: Evidence) -> bool:
     n, m = lure.B.shape
     ends = (np.diag(checks.numbers(sector, end, m)) for end in ("lower", "upper"))
     loop = lmis.in_sector(*checks.loop_balls(lure), *(lmis.Balls(as_balls(end)) for end in ends))
-    T, L = (checks.multiplier(sector, name, m) for name in "TL")
+    T, L = checks.multiplier(sector, "T", m), checks.multiplier(sector, "L", m, signed=True)
     return checks.is_negative(lmis.popov(*loop, checks.form(sector, n), T, L))

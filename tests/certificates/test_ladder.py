@@ -106,3 +106,14 @@ print(prove(net, "stable").reason, prove(net, "contracting").verdict, "cvxpy" in
 def test_prove_names_its_two_claims():
     with pytest.raises(hs.InputError, match="'stable' or 'contracting'"):
         prove(hs.hopfield(1), "minimum-phase")
+
+
+def test_a_hardening_spring_is_proved_stable_with_a_negative_multiplier():
+    """x'' + 0.1 x' + 4 x - 3 tanh x = u loses energy, and its spring is monotone."""
+    matrices = {"A": [[0, -1], [4, 0.1]], "C": [[0], [3]], "D": [[1, 0]], "E": [0], "F": [0, 1]}
+    finding = prove(hs.hidden_layer(2, 1, matrices=matrices), "stable")
+    assert finding.verdict == "proved" and finding.certificate["L"][0] < 0
+
+    two_wells = hs.hidden_layer(2, 1, matrices=matrices | {"C": [[0], [4.001]]})
+    assert prove(two_wells, "stable").verdict == "unknown"
+    assert not certifies(Lure.of(two_wells), finding.certificate)
