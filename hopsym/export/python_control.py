@@ -48,7 +48,7 @@ def to_control(
             raise InputError(f"{quoted(signal)} is not a signal. {suggestion(signal, [*known])}")
     readings = [known[signal] for signal in chosen]
     labels = {
-        "states": [state.name for state in system.states],
+        "states": [state.name for state in system.states] or None,
         "inputs": [u.name for u in system.inputs],
         "outputs": list(chosen),
         "dt": float(system.dt),

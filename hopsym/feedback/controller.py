@@ -12,8 +12,8 @@ from hopsym.feedback.law import Inversion, write_law
 from hopsym.feedback.linear import natural_rates
 from hopsym.feedback.observer import estimate_states, resting_guess
 from hopsym.feedback.options import Channel, read_channels, read_limits
+from hopsym.feedback.rest import at_rest
 from hopsym.feedback.suitability import (
-    at_rest,
     complex_text,
     require_gain,
     require_minimum_phase,
@@ -159,7 +159,9 @@ def linearizing_controller(
     orders = [len(chain) - 1 + inversion.drives_rates for chain in chains]
     named_orders = dict(zip(model.outputs, orders, strict=True))
     channels = read_channels(named_orders, rates, float(model.dt), poles, integral)
-    findings = require_minimum_phase(order, notes), require_gain(order, gains)
+    evidence = "proved" if order.proved else "numerical evidence"
+    found = f"Relative order {listing(order.orders)}: {evidence}."
+    findings = found, require_minimum_phase(order, notes), require_gain(order, gains)
 
     point = {renamed.get(v, v): value for v, value in order.point.values.items()}
     targets = [draft.fresh(f"{name}_target") for name in model.outputs]

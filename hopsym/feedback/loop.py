@@ -12,8 +12,8 @@ import sympy as sp
 from hopsym.errors import InputError, listing, located
 from hopsym.feedback.controller import Controller
 from hopsym.feedback.options import by_name
+from hopsym.feedback.rest import at_rest
 from hopsym.feedback.sampled import run_sampled
-from hopsym.feedback.suitability import at_rest
 from hopsym.feedback.wiring import Wiring
 from hopsym.files import FilePath
 from hopsym.limits import check_limit
@@ -92,7 +92,7 @@ class ClosedLoop(Result):
         lines = [f"Closed loop on {where}, until t = {self.time[-1]:.4g}: {verdict}"]
         for (name, target), error in zip(self.targets.items(), self.final_error, strict=True):
             start = self[name][0]
-            lines.append(f"  {name}: from {start:.4g} to {target:.5g}, final error {error:.2g}")
+            lines.append(f"  {name}: from {start:.7g} to {target:.7g}, final error {error:.2g}")
         for name in self.controller.law:
             low, high = np.fmin.reduce(self[name]), np.fmax.reduce(self[name])
             lines.append(f"  {name}: between {low:.4g} and {high:.4g}")

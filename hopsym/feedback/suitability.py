@@ -1,7 +1,6 @@
 """Whether a model can be inverted, and why not."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import sympy as sp
@@ -12,14 +11,9 @@ from hopsym.feedback.linear import Point
 from hopsym.model.records import Span
 from hopsym.model.system import System
 from hopsym.numeric.functions import to_numpy
-from hopsym.numeric.warmup import usual_states
-from hopsym.rigour.equilibria import newton
 from hopsym.rigour.verdicts import Verdict
-from hopsym.structure.fields import field_of
-from hopsym.structure.point import operating_point
 from hopsym.structure.relative_order import RelativeOrder
 from hopsym.structure.zero_dynamics import zero_dynamics
-from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.walk import symbols_in
 
 _VANISHED = 1e-6  # of the gain at the point
@@ -44,23 +38,6 @@ def spans_of(system: System) -> dict[sp.Symbol, Span]:
     }
 
 
-def at_rest(system: System) -> System:
-    """Move the point to an equilibrium, if it is none. Fitted equations rest within their data."""
-    spans = spans_of(system)
-    is_placed = system.network or system.point or not spans
-    if is_placed and operating_point(system).is_equilibrium:
-        return system
-    means = {u: exact(spans[u].mean) for u in system.inputs if u in spans and not is_placed}
-    inputs = system.point_inputs | means
-    start = usual_states(system).centre
-    with np.errstate(all="ignore"):
-        root = newton(field_of(system), start[None], np.array([[*inputs.values()]], float))[0]
-    if not np.isfinite(root).all():
-        return system
-    states = zip(system.states, map(exact, root.tolist()), strict=True)
-    return replace(system, point=(*states, *inputs.items()))
-
-
 def require_order(order: RelativeOrder) -> None:
     obstacle = order.obstacle(square=True)
     if len(order.orders) != len(order.system.inputs):
@@ -69,7 +46,8 @@ def require_order(order: RelativeOrder) -> None:
         )
     if obstacle:
         verdict: Verdict = "unknown" if order.defined_at_point is None else "refuted"
-        raise Refusal(f"There is no linearising law, since {obstacle}.\n{order}", verdict)
+        remedy = "\nGive the spec another [point]." * (order.rank.value == len(order.orders))
+        raise Refusal(f"There is no linearising law, since {obstacle}.\n{order}{remedy}", verdict)
 
 
 def require_minimum_phase(order: RelativeOrder, hints: Sequence[str]) -> str:

@@ -124,6 +124,20 @@ def test_python_control_matches_simulate_with_the_scaling(kind):
     assert abs(theirs.outputs.T - run.response.values).max() < 1e-9
 
 
+@pytest.mark.parametrize("integral", [True, False])
+def test_python_control_closes_the_same_loop_by_name(examples, integral):
+    control = pytest.importorskip("control")
+    plant = hs.load(examples / "manipulator" / "plant.toml")
+    controller = hs.linearizing_controller(plant, integral=integral)
+    ours = hs.closed_loop(controller, plant, 1, duration=1)
+    parts = [hs.to_control(plant), hs.to_control(controller)]
+    loop = control.interconnect(parts, inplist=["angle_target"], outlist=["angle"])
+    theirs = control.input_output_response(
+        loop, ours.time[::50], 1, solve_ivp_kwargs={"rtol": 1e-7}
+    )
+    assert theirs.outputs == pytest.approx(ours["angle"][::50], abs=1e-4)
+
+
 def test_the_linearisation_is_that_of_python_control():
     pytest.importorskip("control")
     system = scaled(hs.hopfield(2))

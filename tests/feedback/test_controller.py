@@ -107,6 +107,12 @@ def test_an_observer_uses_a_measurement_that_is_no_state():
     assert loop.final_error[0] < 1e-4
 
 
+def test_a_point_that_gives_only_the_output_is_completed():
+    plant = hs.equations({"y": "u - 9.8", "z": "y^2 - z"}, outputs={"h": "y"}, point={"y": 2})
+    point = {v.name: float(value) for v, value in hs.linearizing_controller(plant).model.point}
+    assert point == pytest.approx({"y": 2, "z": 4, "u": 9.8})
+
+
 def test_default_poles_follow_the_unit_of_time():
     slow = arm(angle="speed/1000", speed=f"({ARM['speed']})/1000")
     fast_pole, slow_pole = (
