@@ -197,10 +197,13 @@ def linearizing_controller(
 def _invertible(order: RelativeOrder) -> tuple[RelativeOrder, list[str]]:
     """Leave out gains that are accidents of a fit, where that can be done, and say so."""
     tiny = tiny_gains(order)
+    wanted = [
+        2 if y in tiny else r for y, r in zip(order.system.outputs, order.orders, strict=True)
+    ]
     notes = [
         f"The input moves {name} directly, but with a tiny gain ({gain:.2g}), so its relative "
-        "order of 1 is probably an accident of the fit. Put relative_order = 2 in the spec and "
-        "fit again."
+        "order of 1 is probably an accident of the fit. "
+        f"Put relative_order = {wanted if wanted[1:] else wanted[0]} in the spec and fit again."
         for name, gain in tiny.items()
     ]
     if not tiny:
