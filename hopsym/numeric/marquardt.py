@@ -32,6 +32,8 @@ class Descent:
     history: tuple[float, ...] = ()
     """The loss at the start and after each iteration."""
     damping: float = _FIRST_DAMPING
+    pace: float = 0.0
+    """What the last five iterations gained."""
 
     @property
     def loss(self) -> float:
@@ -52,9 +54,9 @@ class Descent:
             for _ in range(iterations if values[0] < np.inf else 0):
                 if (better := descent._improved()) is None:
                     break
-                descent = better
-                values.append(descent.value)
-                stalled = len(values) > _WINDOW and values[-1 - _WINDOW] - values[-1] < tolerance
+                values.append(better.value)
+                descent = replace(better, pace=values[-1 - _WINDOW :][0] - better.value)
+                stalled = len(values) > _WINDOW and descent.pace < tolerance
                 if (watch and watch(descent)) or stalled or descent.loss < EXACT:
                     break
         return descent

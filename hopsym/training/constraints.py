@@ -26,7 +26,7 @@ Matrices = Callable[[np.ndarray], list[np.ndarray]]
 def matrix_values(task: Task, matrices: Sequence[sp.ImmutableMatrix]) -> Matrices:
     """Return a function from weights (candidates, unknowns) to stacks of these matrices."""
     entries = [matrix.todok() for matrix in matrices]
-    places = [tuple(np.array(list(e), dtype=int).reshape(-1, 2).T) for e in entries]
+    places = [np.array(list(e), dtype=int).reshape(-1, 2).T for e in entries]
     ends = np.cumsum([len(e) for e in entries])[:-1]
     function = lambdify(
         (task.problem.evaluator.program.parameters,), tuple(v for e in entries for v in e.values())
@@ -36,7 +36,7 @@ def matrix_values(task: Task, matrices: Sequence[sp.ImmutableMatrix]) -> Matrice
         parts = np.split(function(task.problem.all_parameters(weights.T).T), ends, axis=1)
         stacks = [np.zeros((len(weights), *matrix.shape)) for matrix in matrices]
         for stack, place, part in zip(stacks, places, parts, strict=True):
-            stack[:, *place] = part
+            stack[:, place[0], place[1]] = part
         return stacks
 
     return evaluate

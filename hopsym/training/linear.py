@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from numpy.linalg import norm
 
-from hopsym.model.system import System
 from hopsym.numeric.functions import lambdify
 from hopsym.numeric.marquardt import Descent
 from hopsym.numeric.objective import Objective
@@ -20,6 +20,7 @@ from hopsym.training.task import Task, prepare
 
 _STRIDES = (1, 3, 10, 30, 100)
 _SAMPLES = 256
+_WILD = 100  # deviations
 _PENALTY = 1e-2
 
 
@@ -33,17 +34,15 @@ class LinearFit:
     problem: Problem
     candidate: np.ndarray
 
-    @property
-    def system(self) -> System:
-        return self.task.system_at(self.candidate)
-
     @cached_property
     def scaling(self) -> dict[str, tuple[float, float]]:
         """The offset and scale of each signal."""
-        system = self.system
-        assert system.network is not None
-        values, scalings = system.values, system.network.scaling
-        return {s.signal: (float(values[s.offset]), float(values[s.scale])) for s in scalings}
+        network, program = self.task.system.network, self.problem.evaluator.program
+        assert network is not None
+        values = dict(
+            zip(program.parameters, self.problem.all_parameters(self.candidate), strict=True)
+        )
+        return {s.signal: (values[s.offset], values[s.scale]) for s in network.scaling}
 
     @property
     def weights(self) -> np.ndarray:
@@ -72,6 +71,22 @@ class LinearFit:
         candidate[: self.free.sum()] = np.hstack([-weights[:, :n], weights[:, n:]])[self._places]
         return replace(self, candidate=candidate)
 
+    def recentred(self, inputs: np.ndarray) -> Self:
+        """Describe the same model about its equilibrium at these inputs, if that is near."""
+        system, n, moved = self.task.system, len(self.free), self.candidate.copy()
+        assert system.network is not None
+        offsets, scales = self._scaling_of([u.name for u in system.inputs])
+        A, B = np.hsplit(self.weights, [n])
+        drive = B @ ((inputs - offsets) / scales)
+        rest = np.linalg.lstsq(A, -drive)[0]
+        if not (abs(rest).max() < _WILD and norm(A @ rest + drive) <= 1e-6 * norm(drive)):
+            return self
+        offsets, scales = self._scaling_of(list(system.measured))
+        centres = [*inputs, *(offsets + scales * rest[: len(scales)])]
+        moved[[self.task.position[s.offset] for s in system.network.scaling]] = centres
+        moved[self.problem.varying :] -= np.tile(rest, len(self.problem.segments))
+        return replace(self, candidate=moved)
+
     def with_random_tail(self, count: int, random: np.random.Generator) -> Self:
         """Replace the last states by random filters of the others, which do without them.
 
@@ -82,8 +97,8 @@ class LinearFit:
         if kept >= n:
             return self
         states, inputs, rates = self.samples
-        names = [u.name for u in self.task.system.inputs]
-        known = np.hstack([states, (inputs - signals.means(names)) / signals.sizes(names)])
+        offsets, scales = self._scaling_of([u.name for u in self.task.system.inputs])
+        known = np.hstack([states, (inputs - offsets) / scales])
         sources = self.free.copy()
         sources[:, kept:n] = weights[:, kept:n] = 0
         for i, used in enumerate(sources):
@@ -94,7 +109,11 @@ class LinearFit:
             mix = random.normal(size=used.sum()) ** 3  # mostly one source
             weights[i, used] = rate * mix / ((known[:, used] @ mix).std() + 1e-9)
             weights[i, i] = -rate
-        return self.with_weights(weights)
+        redrawn = self.with_weights(weights)
+        return redrawn if abs(redrawn.samples[0]).max() < _WILD else self
+
+    def _scaling_of(self, names: list[str]) -> np.ndarray:
+        return np.reshape([self.scaling[name] for name in names], (-1, 2)).T
 
     @cached_property
     def _places(self) -> tuple[np.ndarray, ...]:

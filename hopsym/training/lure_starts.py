@@ -52,9 +52,10 @@ class LureStarts:
         """Return a candidate for the linear fit's windows."""
         task, ranges = self.task, self.task.problem.parameters
         values = ranges.centre.copy()
-        linear = self.linear.with_random_tail(random.integers(*self._tails), random)
+        linear = self.linear.recentred(self._centre(random))
+        linear = linear.with_random_tail(int(random.integers(*self._tails)), random)
         states, inputs, rates = linear.samples
-        shift, change = self._coordinates(values, states, random)
+        shift, change = self._coordinates(values, linear, random)
         states, rates = shift + states @ change.T, rates @ change.T
         self._draw_hidden_layer(values, states, random)
         stated = np.array([unknown.start is not None for unknown in task.unknowns])
@@ -71,26 +72,36 @@ class LureStarts:
 
     @cached_property
     def _tails(self) -> tuple[int, int]:
-        """The range of how many states to draw afresh. Half of the starts keep them all."""
+        """The range of how many states to draw afresh. Some starts keep them all."""
         network = self._network
         depths = network.chains.depths
         needed = {*network.measured_states, *(i for i, depth in enumerate(depths) if depth)}
         spare = len(depths) - len(needed)
-        return min(1 - spare, 0), spare + 1
+        return -(spare // 3), spare + 1
+
+    def _centre(self, random: np.random.Generator) -> np.ndarray:
+        """Choose the inputs about which the network is odd: often 0, if the data come near it."""
+        signals, names = self.task.signals, [u.name for u in self.task.system.inputs]
+        means, sizes = signals.means(names), signals.sizes(names)
+        if not self._network.scaling:
+            return 0 * means
+        if random.random() < 0.4:
+            return np.where(abs(means) < 2 * sizes, 0, means)
+        return means + 0.5 * sizes * random.normal(size=len(names))
 
     def _coordinates(
-        self, values: np.ndarray, states: np.ndarray, random: np.random.Generator
+        self, values: np.ndarray, linear: LinearFit, random: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Choose the map from the linear model's states, and set the scaling that goes with it."""
         task, network = self.task, self._network
         n, measured = len(network.states), network.measured_names
         layered = isinstance(network, HiddenLayer)
         wanted = np.ones(n) if layered else _log_uniform(random, _REACH[0], 1, n)
-        deviations = np.sqrt(np.mean(states**2, axis=0))
+        deviations = np.sqrt(np.mean(linear.samples[0] ** 2, axis=0))
         shift, change = np.zeros(n), np.diag(wanted / np.maximum(deviations, 1e-3))
 
         scalings = {scaling.signal: scaling for scaling in network.scaling}
-        for signal, (linear_offset, linear_scale) in self.linear.scaling.items():
+        for signal, (linear_offset, linear_scale) in linear.scaling.items():
             k = measured.index(signal) if signal in measured else None
             offset, scale = 0.0, 1.0
             if scaling := scalings.get(signal):

@@ -18,6 +18,7 @@ from hopsym.numeric.problem import Ranges
 from hopsym.training.signals import Signals
 
 _LIGHT = 0.01  # the stiffness of whatever does not bend the model
+_OFFSET = 0.1  # offsets can trade off against each other, and would drift
 _LEAST_SCALE = 1e-3  # of a signal's deviation
 
 Expectation = tuple[sp.Expr, float, float]  # a matrix entry, its size and its stiffness
@@ -44,10 +45,12 @@ def expected_ranges(
             ranges.size[index], ranges.stiffness[index] = size, stiffness
     for scaling in network.scaling:
         mean, deviation = signals.spans[scaling.signal].mean, signals.deviations[scaling.signal]
-        if (index := position.get(scaling.offset)) is not None:
+        if scaling.offset in position:
+            index = position[scaling.offset]
             ranges.centre[index], ranges.size[index] = mean, deviation
-            ranges.stiffness[index] = _LIGHT
-        if (index := position.get(scaling.scale)) is not None:
+            ranges.stiffness[index] = _OFFSET
+        if scaling.scale in position:
+            index = position[scaling.scale]
             ranges.centre[index] = ranges.size[index] = deviation
             ranges.lower[index] = _LEAST_SCALE * deviation
     return ranges, states

@@ -143,7 +143,7 @@ class Fit(Result):
 
     def _errors(self) -> str:
         names = list(self.system.measured)
-        rows = [["Free run", *(f"RMSE {name}" for name in names), "NMSE"]]
+        rows: list[list[Any]] = [["Free run", *(f"RMSE {name}" for name in names), "NMSE"]]
         for k, (run, linear) in enumerate(zip((*self.runs, *self.tests), self.linear, strict=True)):
             use = "train" if k < len(self.runs) else "test"
             order = counted(len(linear.system.states), "state")

@@ -26,12 +26,15 @@ from hopsym.training.options import Options
 from hopsym.training.outcome import Outcome, all_overflow
 from hopsym.training.progress import Progress
 from hopsym.training.requirements import BOUNDED, ONE_SIGN, Requirements, unproved
-from hopsym.training.segments import SEARCHED_ROWS, ladder, searched_windows, windows
-from hopsym.training.stages import Stages, Validated, is_lost
+from hopsym.training.segments import ladder, searched_rows, searched_windows, windows
+from hopsym.training.stages import Stages, Validated, is_lost, penalised
 from hopsym.training.task import Task
 
 MOST_UNKNOWNS = 5_000
-_PRIOR = 10.0  # the first penalty, times the number of measurements
+# The first penalty, times the number of measurements to spare. A path through filters is a product
+# of many weights, which a penalty would press to 0 for good.
+_PRIOR, _FILTER_PRIOR = 10.0, 1.5
+_MOST_FIRST_PENALTY = 0.03
 _POOR = 1e-3  # an NMSE that is worth a second race
 _LARGEST_INEQUALITY = 64  # states and neurons
 # Stability is given up if it doubles the held-back NMSE, unless that is still next to nothing.
@@ -75,7 +78,9 @@ class Search:
         length = max(16, 4 * min(len(self.task.system.states), 12))
         poor = finalists[0].loss > _POOR or not self.task.system.network
         if poor and long.rows > 3 * length * len(long.segments):
-            shooting = self._race(windows(self.task, length, SEARCHED_ROWS), "Trying short windows")
+            shooting = self._race(
+                windows(self.task, length, searched_rows(self.task)), "Trying short windows"
+            )
             steps = [*ladder(self.task, 3 * length), long]
             grown = self._each(partial(self._stages.lengthened, ladder=steps), shooting)
             whole = [d for d in grown if d.objective.problem.segments is long.segments]
@@ -95,10 +100,13 @@ class Search:
         self.progress.best = self.progress.best or starts[0]
         if isinstance(self.task.system.network, LocallyRecurrent):
             racing = self._inside(frozenset(["stable"]), racing) or racing
-        for iterations, kept in ((10, -(-count // 2)), (20, 3)):
+        # At first the penalty is light, or it would silence neurons before they find a use.
+        for factor, iterations, kept in ((0.1, 10, -(-count // 2)), (10, 20, 3)):
             train = partial(self._stages.train, iterations=round(iterations * self._effort))
-            racing = _ranked(self._each(train, racing))[:kept]
-            self.progress.watch(racing[0])
+            best, *others = _ranked(self._each(train, [penalised(d, factor) for d in racing]))
+            # One that is still falling fast may yet overtake one that has settled.
+            racing = [best, *sorted(others, key=lambda d: d.value - d.pace)[: kept - 1]]
+            self.progress.watch(best)
         return racing
 
     def _resumed(self, start: np.ndarray) -> Descent:
@@ -108,7 +116,9 @@ class Search:
     def _descent(self, problem: Problem, candidate: np.ndarray) -> Descent:
         penalty = self.options.penalty
         if penalty is None:
-            penalty = min(_PRIOR / problem.count, 0.03) if self.task.system.network else 0.0
+            network, spare = self.task.system.network, max(problem.count - problem.varying, 1)
+            prior = _FILTER_PRIOR if isinstance(network, LocallyRecurrent) else _PRIOR
+            penalty = min(prior / spare, _MOST_FIRST_PENALTY) if network else 0.0
         return Descent(Objective(problem, penalty), candidate)
 
     def _choose(self, finalists: list[Descent]) -> tuple[Claims, Validated, str]:
@@ -118,7 +128,7 @@ class Search:
         reason = ""
         for claims in preferred:
             if safer := self._best(claims, finalists):
-                if safer.descent.loss <= max(_REAL_COST * finalists[0].loss, _NO_COST):
+                if safer.descent.loss <= max(_REAL_COST * min(d.loss for d in finalists), _NO_COST):
                     return claims, safer, reason
                 freest = freest or self._best(required, finalists)
                 if not freest or safer.held_back <= max(_REAL_COST * freest.held_back, _NO_COST):
@@ -146,7 +156,7 @@ class Search:
 
     def _best(self, claims: Claims, finalists: Sequence[Descent]) -> Validated | None:
         self.progress.begin(f"Training to be {listing(sorted(claims))}" if claims else "Training")
-        train = partial(self._stages.train, iterations=round(30 * self._effort), tolerance=1e-2)
+        train = partial(self._stages.settled, iterations=round(30 * self._effort))
         inside = _ranked(self._each(train, self._inside(claims, finalists)))
         inside = [descent for descent in inside if descent.value < np.inf]
         if not inside:
@@ -155,9 +165,12 @@ class Search:
         if not self.task.system.network:
             return Validated(inside[0], inside[0].loss)
         self.progress.begin("Cross-validating")
+        # A runner-up that has found the same minimum, or a far worse one, adds nothing.
+        rivals = [d for d in inside if 0.01 < d.value - inside[0].value < 1]
+        contenders = [inside[0], *rivals[:1]]
         tuned = self.options.penalty is None
         validate = self._stages.with_best_penalty if tuned else self._stages.validated
-        return min(self._each(validate, inside[:2]), key=lambda tried: tried.merit)
+        return min(self._each(validate, contenders), key=lambda tried: tried.merit)
 
     def _inside(self, claims: Claims, descents: Sequence[Descent]) -> list[Descent]:
         entered = self._each(partial(self._stages.constrained, claims=claims), descents)
@@ -213,7 +226,7 @@ class Search:
     @property
     def _effort(self) -> float:
         """The longer the log, the more the race can cost beside the final training."""
-        return float(np.clip(np.sqrt(self.task.problem.rows / SEARCHED_ROWS), 1, 3))
+        return float(np.clip(np.sqrt(self.task.problem.rows / searched_rows(self.task)) / 2, 1, 3))
 
     @property
     def _restarts(self) -> int:

@@ -12,8 +12,7 @@ import numpy as np
 from hopsym.numeric.problem import Problem, Segment
 from hopsym.training.task import Task
 
-SEARCHED_ROWS = 4_000
-_LONG = 1_000
+_ROWS_PER_UNKNOWN, _FEWEST_SEARCHED = 30, 2_000
 _MOST_WINDOWS = 32  # each adds its initial state to the unknowns
 
 
@@ -25,21 +24,33 @@ def windows(task: Task, length: int, rows: float = np.inf) -> Problem:
         pieces += [Segment(log, a, drive[a:b]) for a, b in pairwise(edges)]
     pieces = [piece for piece in pieces if piece.drive.weights.any()]
     most = int(
-        min(np.ceil(rows * len(pieces) / task.problem.rows), max(_MOST_WINDOWS, len(task.logs)))
+        min(np.round(rows * len(pieces) / task.problem.rows), max(_MOST_WINDOWS, len(task.logs)))
     )
     chosen = np.unique(np.linspace(0, len(pieces) - 1, max(most, 1)).round().astype(int))
     return replace(task.problem, segments=tuple(pieces[k] for k in chosen))
 
 
 def searched_windows(task: Task) -> Problem:
-    return windows(task, _LONG, SEARCHED_ROWS)
+    """Return enough of the logs to search on: long enough to see the plant, and no more."""
+    rows = searched_rows(task)
+    whole = task.problem.rows <= 1.25 * rows
+    return task.problem if whole else windows(task, _long_window(task), rows)
+
+
+def searched_rows(task: Task) -> int:
+    return max(_ROWS_PER_UNKNOWN * task.problem.varying, 3 * _long_window(task), _FEWEST_SEARCHED)
 
 
 def ladder(task: Task, length: int) -> list[Problem]:
     """Return ever longer windows, from `length` to just short of `searched_windows`."""
-    longest = min(max(map(len, task.logs)), _LONG)
+    longest = max(len(segment.drive) for segment in searched_windows(task).segments)
     lengths = takewhile(lambda rows: 2 * rows < longest, (length * 3**k for k in count()))
-    return [windows(task, rows, SEARCHED_ROWS) for rows in lengths]
+    return [windows(task, rows, searched_rows(task)) for rows in lengths]
+
+
+def _long_window(task: Task) -> int:
+    """Several times as many rows as the signals stay correlated for."""
+    return int(np.clip(4 / (task.signals.rate * task.signals.step), 500, 5_000))
 
 
 def first_states(task: Task, problem: Problem, parameters: np.ndarray) -> np.ndarray:

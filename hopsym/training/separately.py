@@ -14,6 +14,7 @@ from hopsym.errors import InputError, listing
 from hopsym.logs.log import Log
 from hopsym.model.hopfield import Hopfield
 from hopsym.model.interconnected import Interconnected
+from hopsym.model.records import Hold
 from hopsym.model.system import System
 from hopsym.symbolic.names import symbol, unused
 from hopsym.training.lure_starts import structured_linear_fit
@@ -36,23 +37,23 @@ def train_separately(task: Task, options: Options, train: Callable[[Task], Outco
     weights = _common_scaling(task)
     scaled = task.system_at(weights)
     candidate = first_states(task, task.problem, weights)
-    random, trained, history = np.random.default_rng(options.seed), set(), []
+    random = np.random.default_rng(options.seed)
+    trained: set[sp.Symbol] = set()
+    history: list[float] = []
+    holds: list[Hold] = [task.system.sampling.hold for _ in network.inputs]
+    holds += ["linear"] * (len(network.blocks) - 1)  # a state does not jump between samples
     for k, block in enumerate(network.blocks):
         system = _sub_network(task.system, network, k)
         if shared := trained & {parameter.symbol for parameter in system.free_parameters}:
             raise InputError(f"Sub-networks that share {listing(shared)} cannot train separately.")
         trained |= {parameter.symbol for parameter in system.free_parameters}
         logs = [_sub_log(scaled, system, k, log, options.noise, random) for log in task.logs]
-        holds = (
-            *[task.system.sampling.hold] * len(network.inputs),
-            *["linear"] * len(network.blocks),
-        )
         part = prepare(
             system,
             logs,
             one_step=options.horizon == "one-step",
             evaluator=task.evaluator,
-            holds=holds[: len(system.inputs)],
+            holds=tuple(holds),
         )
         outcome = train(part)
         found = carried(part, outcome.candidate, outcome.problem, part.problem)

@@ -17,6 +17,7 @@ NEGLIGIBLE = 1e-12  # an NMSE at which nothing is left to gain
 _PENALTY_STEP = 10**0.5
 _MOST_PENALTY_STEPS = 5
 _SIMPLER = 1.07  # by how much a penalty must beat the next larger one
+_FAST = 0.05
 _HOPELESS = 0.02  # an NMSE that is a good part of any signal's variance
 
 
@@ -61,6 +62,11 @@ class Stages:
                 return descent
         return descent.run(0)
 
+    def settled(self, descent: Descent, iterations: int) -> Descent:
+        """Train, and go on for as long as the loss falls fast, as it does without noise."""
+        descent = self.train(descent, iterations, 1e-2)
+        return self.train(descent, 5 * iterations, _FAST) if descent.pace > _FAST else descent
+
     def moved(self, descent: Descent, windows: Problem) -> Descent:
         """Carry a descent to other windows. More data leave the same prior less to say."""
         old = descent.objective.problem
@@ -98,11 +104,7 @@ class Stages:
         for factor in (_PENALTY_STEP, 1 / _PENALTY_STEP):
             last = first
             for _ in range(_MOST_PENALTY_STEPS if best is first else 0):
-                objective = last.descent.objective
-                objective = replace(objective, penalty=objective.penalty * factor)
-                last = self.validated(
-                    self.train(replace(last.descent, objective=objective), 20, 1e-2)
-                )
+                last = self.validated(self.train(penalised(last.descent, factor), 20, 1e-2))
                 best = min(best, last, key=lambda tried: tried.merit)
                 # Upward, one poor step is forgiven: errors on held-back data are noisy.
                 if last.merit > best.merit * (1.25 if factor > 1 else 1):
@@ -120,6 +122,11 @@ class Stages:
         if finer is problem:
             return descent
         return replace(descent, objective=replace(descent.objective, problem=finer))
+
+
+def penalised(descent: Descent, factor: float) -> Descent:
+    objective = descent.objective
+    return replace(descent, objective=replace(objective, penalty=factor * objective.penalty))
 
 
 def is_lost(longer: Descent, shorter: Descent) -> bool:

@@ -43,7 +43,7 @@ def subspace_model(
 
 
 def _lagged(u: np.ndarray, y: np.ndarray, lags: int, stride: int, most: int) -> list[np.ndarray]:
-    """Return the past, the past one stride later, the future inputs and outputs, and the present."""
+    """Return the past, the same a stride later, the coming inputs and outputs, and the present."""
     rows = np.arange(lags * stride, len(u) - lags * stride)
     rows = rows[:: -(-len(rows) // most), None]
     sums = np.cumsum(np.vstack([np.zeros(u.shape[1]), u]), axis=0)

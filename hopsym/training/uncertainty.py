@@ -18,7 +18,7 @@ def standard_errors(problem: Problem, candidate: np.ndarray) -> np.ndarray:
     for segment, rows in problem.jacobian_blocks(candidate):
         entries = np.r_[: problem.varying, problem.state_entries(segment)]
         by_signal = rows[:, :-1].reshape(-1, signals, len(entries)).swapaxes(0, 1)
-        grams[:, *np.ix_(entries, entries)] += by_signal.mT @ by_signal
+        grams[:, entries[:, None], entries] += by_signal.mT @ by_signal
     if not np.isfinite(grams).all():
         return np.full(problem.varying, np.inf)
     residuals = np.concatenate(problem.trace(candidate, "residuals"))

@@ -5,6 +5,7 @@ import numpy as np
 from hopsym.numeric.objective import EXACT, Objective
 
 _FOLDS = 8
+_MOST_LEVERAGE = 0.7  # beyond this share of the measurements, a model has simply memorised them
 
 
 def held_back_loss(objective: Objective, candidate: np.ndarray) -> float:
@@ -14,36 +15,47 @@ def held_back_loss(objective: Objective, candidate: np.ndarray) -> float:
     would have chosen, and their residuals on that stretch. Stretches are long because errors of
     simulation are correlated. Initial states are fitted to every stretch, as a warm-up does.
     """
-    problem, shared = objective.problem, objective.problem.varying
-    model = objective.model(candidate)
-    if not np.isfinite(model.hessian).all():
+    problem, ranges, hessian = (
+        objective.problem,
+        objective.ranges,
+        objective.model(candidate).hessian,
+    )
+    if not np.isfinite(hessian).all():
         return np.inf
+    free = np.flatnonzero((candidate > ranges.lower) & (candidate < ranges.upper))
+    unit, weights = (
+        np.hypot(ranges.size, candidate - ranges.centre)[free],
+        free[free < problem.varying],
+    )
+    scaled = hessian[np.ix_(free, free)] * unit * unit[:, None] + 1e-12 * np.eye(len(free))
+    rows = _rows_without_states(objective, candidate)
+    covariance = np.linalg.pinv(scaled, 0, hermitian=True)[: len(weights), : len(weights)]
+    covariance /= rows[:, -1] @ rows[:, -1] + EXACT * problem.count
+
+    errors, leverage = [], 0.0
+    for fold in np.array_split(rows, _FOLDS):
+        jacobian, residuals = fold[:, weights] * unit[: len(weights)], fold[:, -1]
+        share = covariance @ (jacobian.T @ jacobian)
+        # Woodbury's identity takes the stretch out of the Hessian.
+        rest = (1 + 1e-9) * np.eye(len(weights)) - share
+        step = np.linalg.solve(rest, covariance @ (jacobian.T @ residuals))
+        errors.append(np.linalg.norm(residuals + jacobian @ step))
+        leverage += share.trace()
+    if leverage > _MOST_LEVERAGE * problem.count:
+        return np.inf
+    # The mean of the roots, so that one stretch with an event of its own does not decide alone.
+    return float(np.mean(errors) ** 2 * _FOLDS / problem.count)
+
+
+def _rows_without_states(objective: Objective, candidate: np.ndarray) -> np.ndarray:
+    """Return [Jacobian, residual], less what a change of initial state could do instead."""
+    problem, shared = objective.problem, objective.problem.varying
     pieces: list[list[np.ndarray]] = [[] for _ in problem.segments]
     for segment, rows in problem.jacobian_blocks(candidate):
         pieces[segment].append(rows)
-    rows = np.concatenate([_without_states(np.concatenate(p), shared) for p in pieces])
-
-    ranges = objective.ranges
-    free = np.flatnonzero((candidate > ranges.lower) & (candidate < ranges.upper))
-    size, at = np.hypot(ranges.size, candidate - ranges.centre)[free], free[free < shared]
-    inverse = np.linalg.inv(
-        model.hessian[np.ix_(free, free)] * size * size[:, None] + 1e-12 * np.eye(len(free))
-    )
-    covariance = inverse[: len(at), : len(at)]
-
-    squares = []
-    for fold in np.array_split(rows, _FOLDS):
-        jacobian, residuals = fold[:, at] * size[: len(at)], fold[:, -1]
-        gain = covariance @ jacobian.T / (rows[:, -1] @ rows[:, -1] + EXACT * problem.count)
-        # Woodbury's identity takes the fold out of the Hessian.
-        step = np.linalg.lstsq(np.eye(len(at)) - gain @ jacobian, gain @ residuals)[0]
-        squares.append(np.sum((residuals + jacobian @ step) ** 2))
-    # The mean of the roots, so that one stretch with an event of its own does not decide alone.
-    return float(np.mean(np.sqrt(squares)) ** 2 * _FOLDS / problem.count)
-
-
-def _without_states(rows: np.ndarray, shared: int) -> np.ndarray:
-    """Remove from the parameters' columns what a change of initial state could do instead."""
-    by_state = rows[:, shared:-1]
-    rest = rows[:, :shared] - by_state @ np.linalg.lstsq(by_state, rows[:, :shared], 1e-6)[0]
-    return np.column_stack([rest, rows[:, -1]])
+    parts = []
+    for rows in map(np.concatenate, pieces):
+        by_weight, by_state = rows[:, :shared], rows[:, shared:-1]
+        explained = by_state @ np.linalg.lstsq(by_state, by_weight, 1e-6)[0]
+        parts.append(np.column_stack([by_weight - explained, rows[:, -1]]))
+    return np.concatenate(parts)

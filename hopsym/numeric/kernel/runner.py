@@ -41,7 +41,7 @@ class Kernel:
 
         groups = []
         for first in range(0, count, width):
-            values, state, scratch, squares, residuals, trajectory = buffers = _Buffers(
+            values, state, _, squares, residuals, trajectory = buffers = _Buffers(
                 (len(parameters), width),
                 (n, width),
                 (3 * n, width),
