@@ -200,7 +200,8 @@ def _integrate(problem: Problem, start: np.ndarray, log: Log) -> tuple[np.ndarra
 def _change(coarse: np.ndarray, fine: np.ndarray) -> float:
     """Return the largest difference, as a share of a state's range."""
     with np.errstate(all="ignore"):
-        size = np.ptp(fine, axis=0) + 1e-6 * abs(fine).max(axis=0) + 1e-300
+        # A state that holds only the others' rounding has no range of its own.
+        size = np.ptp(fine, axis=0) + 1e-6 * abs(fine).max(axis=0) + 1e-7 * abs(fine).max() + 1e-300
         return float(np.fmin((abs(fine - coarse).max(axis=0) / size).max(), np.inf))
 
 

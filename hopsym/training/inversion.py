@@ -33,7 +33,7 @@ class Inversion:
             self.equilibria(weights, rest), self._input, parameters
         )
         by_state, gain = self._derivatives(A, B, C, D, 0 if system.dt else -self.task.signals.rate)
-        return A - B @ _solved(gain, by_state)
+        return A - B @ solved(gain, by_state)
 
     def jacobian(self, weights: np.ndarray, rest: np.ndarray) -> np.ndarray:
         at = (self.equilibria(weights, rest), self._input, self._parameters(weights))
@@ -46,7 +46,7 @@ class Inversion:
         for _ in range(_NEWTON_STEPS if system.network else 0):
             rate = self._functions.dynamics(x, self._input, parameters) - x @ held
             slope = self._functions.linearize(x, self._input, parameters)[0] - held
-            step = _solved(slope, rate[..., None])[..., 0]
+            step = solved(slope, rate[..., None])[..., 0]
             x = x - step
             if not (abs(step) > 1e-7 * (1 + abs(x))).any():
                 break
@@ -85,7 +85,7 @@ class Inversion:
         return np.array([float(given.get(u, usual[u])) for u in system.inputs])
 
 
-def _solved(matrices: np.ndarray, right: np.ndarray) -> np.ndarray:
+def solved(matrices: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Solve each system. A singular one gives NaN, and does not spoil the others."""
     usable = (abs(np.linalg.det(matrices)) > 0)[..., None, None]
     safe = np.where(usable, matrices, np.eye(matrices.shape[-1]))

@@ -131,7 +131,7 @@ class Search:
                 if safer.descent.loss <= max(_REAL_COST * min(d.loss for d in finalists), _NO_COST):
                     return claims, safer, reason
                 freest = freest or self._best(required, finalists)
-                if not freest or safer.held_back <= max(_REAL_COST * freest.held_back, _NO_COST):
+                if not freest or safer.held_back <= max(_REAL_COST * freest.doubted, _NO_COST):
                     return claims, safer, reason
             reason = reason or _why_not_stable(safer, freest)
         freest = freest or self._best(required, finalists)
@@ -165,12 +165,9 @@ class Search:
         if not self.task.system.network:
             return Validated(inside[0], inside[0].loss)
         self.progress.begin("Cross-validating")
-        # A runner-up that has found the same minimum, or a far worse one, adds nothing.
-        rivals = [d for d in inside if 0.01 < d.value - inside[0].value < 1]
-        contenders = [inside[0], *rivals[:1]]
-        tuned = self.options.penalty is None
-        validate = self._stages.with_best_penalty if tuned else self._stages.validated
-        return min(self._each(validate, contenders), key=lambda tried: tried.merit)
+        if self.options.penalty is None:
+            return self._stages.with_best_penalty(inside[0])
+        return self._stages.validated(inside[0])
 
     def _inside(self, claims: Claims, descents: Sequence[Descent]) -> list[Descent]:
         entered = self._each(partial(self._stages.constrained, claims=claims), descents)

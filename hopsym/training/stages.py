@@ -28,6 +28,14 @@ class Validated:
     """The cross-validated NMSE."""
 
     @property
+    def doubted(self) -> float:
+        """The held-back error, raised again by as much as it exceeds the error in training.
+
+        An unstable model can follow noise, and then flatters itself in cross-validation too.
+        """
+        return self.held_back * max(self.held_back / (self.descent.loss + NEGLIGIBLE), 1)
+
+    @property
     def merit(self) -> float:
         """Lower is better. Of two that do about as well, the more penalised wins."""
         steps = np.log(self.descent.objective.penalty or 1) / np.log(_PENALTY_STEP)
