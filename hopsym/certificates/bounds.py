@@ -19,7 +19,7 @@ from hopsym.certificates.scaling import Balanced
 from hopsym.model.lure import LureNetwork
 from hopsym.model.result import Result
 from hopsym.model.system import System
-from hopsym.rigour.arrays import as_balls, midpoints, power_of_two
+from hopsym.rigour.arrays import as_balls, midpoints
 from hopsym.rigour.balls import ball
 from hopsym.rigour.lure import Lure
 
@@ -109,24 +109,29 @@ def _gain_proposals(lure: Lure, H: np.ndarray, budget: Budget) -> Iterator[Evide
     from hopsym.certificates.general import at_most, solve
 
     system = Balanced.of(*lure.loop)
-    F, H = lure.F.floats / system.states[:, None] / system.rate, H * system.states
+    F = lure.F.floats / system.rate
     # In these units the linear part's states and outputs move by about 1.
-    f = float(power_of_two(np.linalg.norm(np.linalg.solve(system.A, F)) or 1))
-    h = float(power_of_two(np.linalg.norm(H)))
+    f = float(np.linalg.norm(np.linalg.solve(system.A, F / system.states[:, None])) or 1)
+    h = float(np.linalg.norm(H * system.states))
     P, T = cp.Variable((n, n), symmetric=True), cp.Variable(m, nonneg=True)
     squared, margin = cp.Variable(), cp.Variable()
 
-    def inequality(unit: float, g: cp.Expression | float) -> cp.Expression:
-        return lmis.gain(*system.loop, F / unit, H / h, P, cp.diag(T), g * np.eye(inputs))
+    def inequality(g: cp.Expression | float) -> cp.Expression:
+        ports = F / system.states[:, None] / f, H * system.states / h
+        return lmis.gain(*system.loop, *ports, P, cp.diag(T), g * np.eye(inputs))
 
-    for _ in range(2):  # the second time in units of the first answer, where it is accurate
-        least = solve(cp.Minimize(squared), [at_most(inequality(f, squared), 0)], squared)
+    # An answer is accurate only where it is near 1, so solve again in the units of the last.
+    for _ in range(2):
+        least = solve(cp.Minimize(squared), [at_most(inequality(squared), 0)], squared, P, T)
         if least is None:
             return
-        f *= max(float(least[0]), 1e-12) ** 0.5
+        g, states, neurons = (
+            np.clip(size, 1e-6, 1e6) ** 0.5 for size in (least[0], least[1].diagonal(), least[2])
+        )
+        system, f = system.in_units(1 / states, 1 / neurons), f * float(g)
     for gain in (1.002, 1.02, 1.2, 2.0):
         if not budget.allows_general_solves(1, n + m):
             return
-        if values := solve(cp.Maximize(margin), [at_most(inequality(f, gain**2), -margin)], P, T):
+        if values := solve(cp.Maximize(margin), [at_most(inequality(gain**2), -margin)], P, T):
             found = system.restore(*(value * h**2 for value in values))
             yield {"test": "gain", "gain": gain * f * h, **found}

@@ -3,6 +3,8 @@
 import time
 from dataclasses import dataclass, field
 
+from hopsym.errors import InputError
+
 DEFAULT_SECONDS = 60.0
 
 
@@ -16,6 +18,15 @@ class Budget:
     """Whether any step was refused."""
     whole: "Budget | None" = None
     """The budget of which this is a share."""
+
+    @classmethod
+    def of(cls, seconds: float) -> "Budget":
+        """Start the budget that a user asks for."""
+        if not seconds > 0:
+            raise InputError(
+                f"The time budget must be a positive number of seconds, not {seconds}."
+            )
+        return cls(seconds)
 
     def allows(self, seconds: float = 0.0) -> bool:
         if seconds < self._left():

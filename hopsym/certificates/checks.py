@@ -42,9 +42,8 @@ def _certifies(lure: Lure, certificate: Evidence) -> bool:
         rate = float(numbers({"rate": 0} | dict(certificate), "rate"))
         return rate >= 0 and is_negative(lmis.circle(*loop_balls(lure), P, T, rate))
     if test == "Popov":
-        return is_negative(
-            lmis.popov(*loop_balls(lure), P, T, multiplier(certificate, "L", m, signed=True))
-        )
+        L = multiplier(certificate, "L", m, signed=True)
+        return is_negative(lmis.popov(*loop_balls(lure), P, T, L))
     return False
 
 
@@ -71,15 +70,24 @@ def multiplier(certificate: Evidence, name: str, size: int, *, signed: bool = Fa
     entries = numbers(certificate, name, size)
     if not signed and (entries < 0).any():
         raise MalformedError
-    return Balls(as_balls(np.diag(entries)))
+    return _diagonal(entries)
 
 
 def loop_balls(lure: Lure) -> tuple[Balls, Balls, Balls]:
     return Balls(lure.A.dense), Balls(lure.B.dense), Balls(lure.C.dense)
 
 
+def sector_balls(lure: Lure, lower: np.ndarray, upper: np.ndarray) -> tuple[Balls, Balls, Balls]:
+    """Enclose the loop whose neurons' slopes lie between these bounds."""
+    return lmis.in_sector(*loop_balls(lure), _diagonal(lower), _diagonal(upper))
+
+
 def is_negative(inequality: Balls) -> bool:
     return is_positive_definite(-inequality.matrix)
+
+
+def _diagonal(entries: np.ndarray) -> Balls:
+    return Balls(as_balls(np.diag(entries)))
 
 
 def _shrinks_weighted_sum(lure: Lure, v: np.ndarray) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
 
@@ -29,6 +29,12 @@ class Finding(Result):
     reason: str
     certificate: Evidence | None = None
     witness: Evidence | None = None
+
+    @classmethod
+    def of(cls, verdict: Verdict, claim: Claim, reason: str, evidence: Evidence) -> Self:
+        """File the evidence as a certificate or as a witness, by the verdict."""
+        certificate, witness = (evidence if verdict == v else None for v in ("proved", "refuted"))
+        return cls(verdict, claim, reason, certificate, witness)
 
     def __bool__(self) -> NoReturn:
         raise TypeError("A claim can be unknown; compare `.verdict` with 'proved' or 'refuted'.")

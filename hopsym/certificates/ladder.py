@@ -17,8 +17,13 @@ from hopsym.rigour.lure import Lure
 Rung = Callable[[Lure, Budget], Iterator[Evidence]]
 
 _LARGEST_GENERAL = 40  # states and neurons together; Clarabel then takes about a second
-_TITLES = {"diagonal": "diagonal stability", "circle": "the circle criterion"}
-_TITLES |= {"Popov": "the Popov criterion"}
+_TITLES = {
+    "M-matrix": "the M-matrix test",
+    "log-norm": "the log-norm test",
+    "circle": "the circle criterion",
+    "diagonal": "diagonal stability",
+    "Popov": "the Popov criterion",
+}
 
 
 def climb(lure: Lure, claim: Claim, budget: Budget, tried_contraction: bool = False) -> Finding:
@@ -27,7 +32,7 @@ def climb(lure: Lure, claim: Claim, budget: Budget, tried_contraction: bool = Fa
     if claim == "stable":  # where it applies, diagonal stability holds whenever circle does
         rungs = [*rungs[:1], _diagonal] if lure.is_simple else [*rungs, _popov]
     if certificate := first_certified(lure, rungs, budget):
-        return proved_by(certificate, claim)
+        return Finding("proved", claim, f"by {_TITLES[certificate['test']]}", certificate)
     return Finding("unknown", claim, f"no certificate was found{budget.excuse}")
 
 
@@ -38,11 +43,6 @@ def first_certified(lure: Lure, rungs: Sequence[Rung], budget: Budget) -> Eviden
                 if certifies(lure, certificate):
                     return certificate
     return None
-
-
-def proved_by(certificate: Evidence, claim: Claim) -> Finding:
-    test = certificate["test"]
-    return Finding("proved", claim, f"by {_TITLES.get(test, f'the {test} test')}", certificate)
 
 
 def circle(lure: Lure, budget: Budget, rate: float = 0.0) -> Iterator[Evidence]:

@@ -20,6 +20,12 @@ LINEARISATION = "linearisation"
 _KINK = 1e-6  # an uncertainty in the slope that rounding does not explain
 _MOST_SHOWN = 6
 _WORDS = {"proved": "locally stable", "refuted": "unstable", "unknown": "stability unknown"}
+_AT_KINK = {"proved": "are stable", "refuted": "are unstable", "unknown": "do not decide"}
+_BY_EIGENVALUE = {
+    "proved": "the slowest eigenvalue at the point is {}",
+    "refuted": "the equilibrium at the point has the eigenvalue {}",
+    "unknown": "the linearisation, with the eigenvalue {}, is too near the boundary to decide",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,18 +68,12 @@ def local_stability(system: System, field: Field, point: OperatingPoint) -> Find
     if "eigenvalues" not in evidence:
         return Finding("unknown", "locally stable", "the dynamics have no Jacobian at the point")
     evidence = {**evidence, "input": np.array(u, float), "equilibria": np.array([x], float)}
-    real, imaginary = evidence["eigenvalues"][0] + 0.0  # not -0
-    pole = f"{real:.{_digits(real, imaginary, field)}g}" + f" ± {imaginary:.5g}j" * bool(imaginary)
-    if verdict == "proved":
-        reason = f"the slowest eigenvalue at the point is {pole}"
-        return Finding(verdict, "locally stable", reason, certificate=evidence)
-    if verdict == "refuted":
-        reason = f"the equilibrium at the point has the eigenvalue {pole}"
-        return Finding(verdict, "locally stable", reason, witness=evidence)
-    reason = f"the linearisation, with the eigenvalue {pole}, is too near the boundary to decide"
     if any(entry.rad() > _KINK * (1 + abs(entry.mid())) for entry in jacobian.entries()):
-        reason = "the point lies on a kink, and the slopes on its two sides do not decide"
-    return Finding(verdict, "locally stable", reason)
+        reason = f"the point lies on a kink, and the slopes on its two sides {_AT_KINK[verdict]}"
+    else:
+        real, imaginary = evidence["eigenvalues"][0]
+        reason = _BY_EIGENVALUE[verdict].format(_pole_text(real, imaginary, field))
+    return Finding.of(verdict, "locally stable", reason, evidence)
 
 
 def rests_by_default(system: System) -> bool:
@@ -93,6 +93,7 @@ def values_text(values: dict[str, float]) -> str:
     return ", ".join(pairs[:_MOST_SHOWN] + ["..."] * (len(pairs) > _MOST_SHOWN))
 
 
-def _digits(real: float, imaginary: float, field: Field) -> int:
-    """Show enough to tell on which side of the unit circle an eigenvalue lies."""
-    return 12 if field.discrete and abs(np.hypot(real, imaginary) - 1) < 1e-4 else 5
+def _pole_text(real: float, imaginary: float, field: Field) -> str:
+    """Show enough to tell on which side of the unit circle an eigenvalue lies, and no -0."""
+    digits = 12 if field.discrete and abs(np.hypot(real, imaginary) - 1) < 1e-4 else 5
+    return f"{real + 0.0:.{digits}g}" + f" ± {imaginary:.5g}j" * bool(imaginary)

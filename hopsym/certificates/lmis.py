@@ -2,7 +2,7 @@
 
 Here z is the difference of two trajectories, and p that of their neurons' outputs. Each function
 returns a symmetric matrix that must be negative definite, for a symmetric P > 0 and diagonal
-multipliers T, D ≥ 0 and L. Each is written once, for three kinds of matrix: cvxpy's expressions
+multipliers T ≥ 0, D ≥ 0 and L. Each is written once, for three kinds of matrix: cvxpy's expressions
 (the solver), `Balls` (the check), and numpy arrays with any leading batch dimensions (training).
 """
 
@@ -42,7 +42,7 @@ def popov(A: Matrix, B: Matrix, C: Matrix, P: Matrix, T: Matrix, L: Matrix) -> M
 
 
 def diagonal(A: Matrix, B: Matrix, C: Matrix, D: Matrix) -> Matrix:
-    """The same, for diagonal A < 0 and diagonal C: 2 Σ Dᵢᵢ ∫ pᵢ d(Cz)ᵢ decreases."""
+    """One global attractor, for diagonal A < 0 and diagonal C: 2 Σ Dᵢᵢ ∫ pᵢ d(Cz)ᵢ decreases."""
     return _he(D @ (A + C @ B))
 
 

@@ -19,9 +19,14 @@ from hopsym.symbolic.walk import fold, nodes, symbols_in
 
 BOUNDED, ROUTH = "bounded Jacobian", "Routh-Hurwitz"
 
-_CONTINUOUS_EVERYWHERE = {"add", "mul", "tanh", "sin", "cos", "atan", "abs", "min", "max"}
+_CONTINUOUS_EVERYWHERE = {"add", "mul", "tanh", "sin", "cos", "abs", "min", "max"}
 _WITHIN_ONE = {"tanh", "sin", "cos", "sign"}
 _LARGEST_EXACT = 30  # states
+_IF_LINEAR = {
+    "proved": "linear in the state, with stable eigenvalues",
+    "refuted": "linear in the state, with a mode that does not decay",
+}
+_OTHERWISE = {"proved": "one Lyapunov matrix fits all slopes", "refuted": "unstable at every state"}
 
 
 def judge_by_jacobian(field: Expressions, claim: Claim, budget: Budget) -> Finding:
@@ -37,13 +42,9 @@ def judge_by_jacobian(field: Expressions, claim: Claim, budget: Budget) -> Findi
     rational = all(entry.is_Rational for entry in field.derivatives.values())
     if verdict == "unknown" and rational and size <= _LARGEST_EXACT:
         verdict, evidence = "proved" if _is_exactly_stable(field) else "refuted", {"test": ROUTH}
-    if verdict == "proved":
-        why = "linear, with stable eigenvalues" if linear else "one Lyapunov matrix fits all slopes"
-        return Finding(verdict, claim, why, certificate=evidence)
-    if verdict == "refuted":
-        why = "linear, with a mode that does not decay" if linear else "unstable at every state"
-        return Finding(verdict, claim, why, witness=evidence)
-    return unknown
+    if verdict == "unknown":
+        return unknown
+    return Finding.of(verdict, claim, (_IF_LINEAR if linear else _OTHERWISE)[verdict], evidence)
 
 
 def jacobian_everywhere(field: Expressions) -> arb_mat | None:

@@ -17,12 +17,10 @@ from hopsym.certificates.budget import Budget
 from hopsym.certificates.findings import Evidence, plain
 from hopsym.certificates.frequencies import propose_in_sector
 from hopsym.certificates.linearisation import values_text
-from hopsym.certificates.lmis import Balls
 from hopsym.certificates.multipliers import proposing
 from hopsym.certificates.scaling import Balanced
 from hopsym.model.result import Result
 from hopsym.model.system import System
-from hopsym.rigour.arrays import as_balls
 from hopsym.rigour.lure import Lure
 from hopsym.rigour.sectors import chord_slopes
 
@@ -45,9 +43,9 @@ class Region(Result):
         return np.linalg.eigvalsh(self.P) ** -0.5
 
     def __str__(self) -> str:
-        axes = self.semi_axes
-        shape = f"an ellipsoid with semi-axes from {axes.min():.3g} to {axes.max():.3g}"
-        return f"about {values_text(self.centre)}: {shape if axes[1:].size else f'± {axes[0]:.3g}'}"
+        least, most = (f"{axis:.3g}" for axis in self.semi_axes[[-1, 0]])
+        shape = f"an ellipsoid with semi-axes from {least} to {most}"
+        return f"about {values_text(self.centre)}: {f'radius {most}' if least == most else shape}"
 
     def to_dict(self) -> dict[str, Any]:
         return plain(vars(self) | {"semi_axes": self.semi_axes})
@@ -87,8 +85,8 @@ def attracts(lure: Lure, box: Sequence[arb], certificate: Evidence) -> bool:
     extents = C * P.matrix.solve(C.transpose(), nonstop=True)  # squared, on the diagonal
     if not all(r > 0 and extents[i, i] < arb(r) * r for i, r in enumerate(radii.tolist())):
         return False
-    ends = (Balls(as_balls(np.diag(end))) for end in _sector(lure.enclose_arguments(box), radii))
-    return checks.is_negative(lmis.circle(*lmis.in_sector(*checks.loop_balls(lure), *ends), P, T))
+    loop = checks.sector_balls(lure, *_sector(lure.enclose_arguments(box), radii))
+    return checks.is_negative(lmis.circle(*loop, P, T))
 
 
 def _sector(arguments: Sequence[arb], radii: np.ndarray) -> np.ndarray:

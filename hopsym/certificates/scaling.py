@@ -1,7 +1,6 @@
 """Balancing time, states and neurons, so that a solver sees numbers of one size."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -43,11 +42,14 @@ class Balanced:
         links[:-1, :-1] = np.abs(A - np.diag(A.diagonal()))
         links[:-1, -1], links[-1, :-1] = np.abs(B).max(axis=1), np.abs(C).max(axis=0)
         scales = balancing(links)
-        s = scales[:-1] / scales[-1]
-        loop = (A * s / s[:, None], B / s[:, None], C * s)
-        return type(self)(*loop, self.states * s, self.neurons * units, self.rate)
+        return self.in_units(scales[:-1] / scales[-1], units)
 
-    @cached_property
+    def in_units(self, states: np.ndarray, neurons: np.ndarray) -> Self:
+        s, units = power_of_two(states), power_of_two(neurons)
+        A, B, C = self.A * s / s[:, None], self.B * units / s[:, None], self.C * s / units[:, None]
+        return type(self)(A, B, C, self.states * s, self.neurons * units, self.rate)
+
+    @property
     def loop(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.A, self.B, self.C
 

@@ -59,7 +59,7 @@ def stability(
       stable: proved (by diagonal stability)
       contracting: unknown (no certificate was found)
     """
-    budget = _budget(seconds)
+    budget = Budget.of(seconds)
     field = None if missing_values(system) else field_of(system)
     inputs = {u.name: float(value) for u, value in system.point_inputs.items()}
     if isinstance(system.network, LocallyRecurrent):
@@ -92,7 +92,7 @@ def prove(system: System, claim: Claim, seconds: float = DEFAULT_SECONDS) -> Fin
         return filter_stability(system, claim)
     if missing_values(system):
         return needs_values(system, claim)
-    return certify(field_of(system), claim, _budget(seconds))
+    return certify(field_of(system), claim, Budget.of(seconds))
 
 
 def certify(field: Field, claim: Claim, budget: Budget) -> Finding:
@@ -165,9 +165,3 @@ def _explain(witness: Evidence, inputs: list[str]) -> str:
 
 def _point_inputs(system: System) -> np.ndarray:
     return np.array(list(system.point_inputs.values()), float)
-
-
-def _budget(seconds: float) -> Budget:
-    if not seconds > 0:
-        raise InputError(f"The time budget must be a positive number of seconds, not {seconds}.")
-    return Budget(seconds)

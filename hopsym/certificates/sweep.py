@@ -18,7 +18,6 @@ from hopsym.certificates.budget import Budget
 from hopsym.certificates.findings import Evidence
 from hopsym.certificates.frequencies import propose_in_sector
 from hopsym.certificates.sampling import roots_at
-from hopsym.rigour.arrays import as_balls
 from hopsym.rigour.equilibria import verify_equilibrium
 from hopsym.rigour.lure import Lure
 from hopsym.rigour.sectors import PAD, chord_slopes, slope_range, tanh_range
@@ -154,7 +153,6 @@ def _holds(outer: Evidence, sector: np.ndarray) -> bool:
 
 def _passes(lure: Lure, sector: Evidence) -> bool:
     n, m = lure.B.shape
-    ends = (np.diag(checks.numbers(sector, end, m)) for end in ("lower", "upper"))
-    loop = lmis.in_sector(*checks.loop_balls(lure), *(lmis.Balls(as_balls(end)) for end in ends))
+    loop = checks.sector_balls(lure, *(checks.numbers(sector, k, m) for k in ("lower", "upper")))
     T, L = checks.multiplier(sector, "T", m), checks.multiplier(sector, "L", m, signed=True)
     return checks.is_negative(lmis.popov(*loop, checks.form(sector, n), T, L))

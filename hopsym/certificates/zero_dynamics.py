@@ -10,6 +10,8 @@ from hopsym.model.system import System
 from hopsym.structure.fields import field_of, missing_values
 from hopsym.structure.zero_dynamics import ZeroDynamics, zero_dynamics
 
+_MOST_FREE = 300  # a few free weights may drop out of the closed form; many only make it slow
+
 
 def zero_dynamics_stability(
     system: System | ZeroDynamics, seconds: float = DEFAULT_SECONDS
@@ -31,6 +33,12 @@ def zero_dynamics_stability(
         eigenvalues = [[z.real, z.imag] for z in zero.eigenvalues or ()]
         witness = {"test": "transmission zeros", "eigenvalues": eigenvalues}
         return Finding("refuted", "stable", "they are unstable at the point", witness=witness)
+    if zero.dimension is None:
+        return Finding("unknown", "stable", zero.reason)
+    original = zero.order.system
+    missing = missing_values(original)
+    if zero.dimension and len(missing) > _MOST_FREE:
+        return needs_values(original, "stable")
     if obstacle := _obstacle(zero):
         return Finding("unknown", "stable", obstacle)
     remaining = zero.system
@@ -38,11 +46,10 @@ def zero_dynamics_stability(
     if not zero.dimension:
         return Finding("proved", "stable", "no state is left to move", {"test": "no states"})
     if missing_values(remaining):  # free weights, or states that no equilibrium has fixed
-        original = zero.order.system
         unfixed = Finding("unknown", "stable", zero.reason)
-        return needs_values(original, "stable") if missing_values(original) else unfixed
+        return needs_values(original, "stable") if missing else unfixed
 
-    field, budget = field_of(remaining), Budget(seconds)
+    field, budget = field_of(remaining), Budget.of(seconds)
     finding = certify(field, "stable", budget.share(0.7))
     # A network's certificates hold for every drive, so a rounded point cannot spoil them.
     any_drive = remaining.network is not None
@@ -57,8 +64,6 @@ def zero_dynamics_stability(
 
 
 def _obstacle(zero: ZeroDynamics) -> str:
-    if zero.dimension is None:
-        return zero.reason
     if not zero.order.proved:
         return "the relative order is not proved"
     if zero.system is None:

@@ -38,3 +38,12 @@ def test_a_network_that_is_only_stable_gets_no_rate_or_gain():
     result = hs.stability(spiral, rate=True, gain=True)
     assert result.rate.value is None and result.gain.value is None
     assert "proof of contraction" in str(result.gain)
+
+
+@pytest.mark.parametrize("link", [1e-3, 1e-6])
+def test_the_gain_is_found_through_a_weak_link(link):
+    """Two unit lags in series, as a fit makes them to keep a neuron on its linear part."""
+    matrices = {"B": [1, 1], "W": [[0, link], [0, 0]], "Gamma": [0, 1]}
+    assert (
+        link <= hs.stability(hs.hopfield(2, matrices=matrices), gain=True).gain.value < 1.03 * link
+    )

@@ -117,3 +117,22 @@ def test_a_hardening_spring_is_proved_stable_with_a_negative_multiplier():
     two_wells = hs.hidden_layer(2, 1, matrices=matrices | {"C": [[0], [4.001]]})
     assert prove(two_wells, "stable").verdict == "unknown"
     assert not certifies(Lure.of(two_wells), finding.certificate)
+
+
+def test_with_a_negative_multiplier_the_lyapunov_function_is_positive_and_falls():
+    """Evaluate it from its definition, with ∫ tanh = log cosh, on lightly damped networks."""
+    random, negative = np.random.default_rng(0), 0
+    for _ in range(12):
+        K, B, C = (random.normal(size=shape) for shape in [(3, 3), (3, 2), (2, 3)])
+        loop = Loop("hidden-layer", 2 * (K - K.T) - 0.2 * np.eye(3), B, C, np.ones(3))
+        loop = loop.times(reach_of(loop, "stable", 4) * 4)
+        found = prove(loop.system(), "stable").certificate
+        if min(found.get("L", [0])) >= 0:
+            continue
+        negative += 1
+        z = random.normal(size=(2000, 3)) * 10 ** random.uniform(-2, 1.5, (2000, 1))
+        y, P, L = z @ C.T, found["P"], found["L"]
+        rates = z @ loop.A.T + np.tanh(y) @ loop.B.T
+        assert ((z @ P * z).sum(axis=1) + 2 * np.log(np.cosh(y)) @ L).min() > 0
+        assert ((z @ P + (np.tanh(y) * L) @ C) * rates).sum(axis=1).max() < 0
+    assert negative >= 3

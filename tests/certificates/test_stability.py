@@ -193,3 +193,14 @@ def test_a_sweep_with_a_gap_or_a_stretched_sector_is_rejected():
     gap["certificate"]["equilibria"].pop()
     stretched["certificate"]["sectors"][0] |= {"lower": [0, 0], "upper": [1, 1]}
     assert not recheck(BEYOND_THE_LADDER, gap) and not recheck(BEYOND_THE_LADDER, stretched)
+
+
+def test_no_eigenvalue_is_quoted_at_a_kink():
+    """The slopes are -0.5 and -1.5, so their midpoint would be no eigenvalue of either side."""
+    finding = hs.stability(hs.equations({"x": "-x + abs(x)/2"})).locally_stable
+    assert finding.verdict == "proved" and "kink" in finding.reason and "-1" not in finding.reason
+
+
+def test_the_list_of_equilibria_agrees_with_the_verdict_at_the_point():
+    result = hs.stability(hs.equations({"x": "-x"}, dt=1), equilibria=True)
+    assert result.locally_stable.verdict == result.equilibria[0].locally_stable == "refuted"

@@ -57,3 +57,14 @@ def test_a_hidden_layer_of_relative_order_one_settles_where_it_is_proved_to():
 
 def test_free_weights_are_named():
     assert "b1" in zero_dynamics_stability(hs.hopfield(3, relative_order=2)).reason
+
+
+def test_free_weights_that_drop_out_do_not_hinder_a_proof():
+    matrices = {"B": ["*", 1], "W": [["*", "*"], [0, 0.5]], "Gamma": [1, 0]}
+    assert zero_dynamics_stability(hs.hopfield(2, matrices=matrices)).verdict == "proved"
+
+
+def test_a_large_free_network_is_answered_without_its_closed_form(monkeypatch):
+    zero = hs.zero_dynamics(hs.hopfield(20))
+    monkeypatch.delattr(type(zero), "system")
+    assert "b1" in zero_dynamics_stability(zero).reason
