@@ -41,12 +41,13 @@ def reading(folder):
         forms = {"clean CSV": path.read_text()}
         if count == 1_000_000:
             forms["decimal commas"] = forms["clean CSV"].replace(",", ";").replace(".", ",")
+            forms["Windows line ends"] = forms["clean CSV"].replace("\n", "\r\n")
+            forms["one empty cell"] = forms["clean CSV"] + "10000,0,,0\n"
             forms["last row cut"] = forms["clean CSV"] + "10000,0."
         for form, text in forms.items():
             path.write_text(text)
-            repeats = 3 if form == "clean CSV" else 1
-            ours, read = cpu_seconds(partial(hs.read_log, path, system), repeats)
-            assert np.array_equal(read.values, values)
+            ours, read = cpu_seconds(partial(hs.read_log, path, system), 3)
+            assert np.array_equal(read.values[:count], values)
             rows.append((form, f"{count:,}", ours, peer, ours / peer))
     print_table(["Log", "Rows", "read_log, s", "loadtxt on the clean file, s", "Ratio"], rows)
 

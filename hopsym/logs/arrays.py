@@ -1,7 +1,6 @@
-"""Logs that are already arrays: mappings, data frames and the variables of a .mat file."""
+"""Logs that are already arrays: mappings, data frames and matrices."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,37 +15,7 @@ Column = tuple[str, Any]
 
 
 def read_arrays(source: Any, request: Request) -> Table:
-    return _read_columns(_columns(source, request), request)
-
-
-def read_mat(path: Path, request: Request) -> Table:
-    """Read vectors and the fields of structs by their names, or one matrix by `header`."""
-    from scipy.io import loadmat, whosmat
-
-    with path.open("rb") as stream:
-        try:
-            for _, shape, _ in whosmat(stream):
-                limits.check_limit(max(shape), limits.LOG_ROWS, "rows")
-            variables = loadmat(stream, simplify_cells=True)
-        except InputError:
-            raise
-        except Exception as error:  # a damaged file raises half a dozen kinds
-            raise InputError(
-                f"this is not a readable .mat file ({error}). In MATLAB, use save -v7."
-            ) from None
-    columns = list(_fields(variables))
-    matrices = [values for _, values in columns if getattr(values, "ndim", 0) == 2]
-    if request.header is not None and len(matrices) == 1:
-        columns = _matrix_columns(matrices[0], request.header)
-    return _read_columns(columns, request)
-
-
-def _fields(struct: Mapping[str, Any]) -> Iterator[Column]:
-    for name, value in struct.items():
-        if isinstance(value, dict):
-            yield from _fields(value)
-        elif not name.startswith("__"):
-            yield name, value
+    return read_columns(_columns(source, request), request)
 
 
 def _columns(source: Any, request: Request) -> list[Column]:
@@ -61,20 +30,20 @@ def _columns(source: Any, request: Request) -> list[Column]:
             return columns
         is_time = index.dtype.kind in "mM"
         return [*columns, (request.headings[TIME][0] if is_time else str(index.name or ""), index)]
-    if names := getattr(source, "columns", None) or getattr(_dtype(source), "names", None):
+    if names := getattr(source, "columns", None) or _field_names(source):
         return [(name, source[name]) for name in names]
     if not isinstance(source, np.ndarray | list | tuple):
         raise InputError(
             f"expected a path, a mapping of arrays or a data frame, not {type(source).__name__}."
         )
-    return _matrix_columns(_array("it", source), request.header)
+    return matrix_columns(_array("it", source), request.header)
 
 
-def _dtype(source: Any) -> Any:
-    return getattr(source, "dtype", None)
+def _field_names(source: Any) -> tuple[str, ...] | None:
+    return source.dtype.names if isinstance(source, np.ndarray) else None
 
 
-def _matrix_columns(matrix: np.ndarray, header: Sequence[str] | None) -> list[Column]:
+def matrix_columns(matrix: np.ndarray, header: Sequence[str] | None) -> list[Column]:
     if header is None:
         raise InputError("an array has no names. Name its columns with header=, or pass a dict.")
     if matrix.ndim != 2:
@@ -94,7 +63,7 @@ def _named(columns: Any, header: Sequence[str]) -> list[Column]:
     return list(zip(header, columns, strict=True))
 
 
-def _read_columns(columns: Sequence[Column], request: Request) -> Table:
+def read_columns(columns: Sequence[Column], request: Request) -> Table:
     def is_numeric(column: int) -> bool:
         values = _array(*columns[column])
         return values.dtype.kind in "biuf" and values.size > 1 and values.size in values.shape

@@ -4,6 +4,7 @@ import re
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
@@ -38,50 +39,59 @@ class Layout:
         cells: dict[str, list[Any]] = {name: [] for name in self.columns}
         targets = [(cells[name].append, column) for name, column in self.columns.items()]
         numbers = array("q")
-        start, first = self.sample[0]
-        most, least = len(self.header), self._least_width()
-        key = next((j for j, cell in enumerate(first) if _is_datum(cell)), 0)
+        start = self.sample[0][0]
         irregular: list[Row] = []  # harmless if no data follows
         for number, row in rows:
             if number < start or is_aside(row) or row == self.header:
                 continue
-            overflows = len(row) > most and any(cell != "" for cell in row[most:])
-            if overflows or len(row) < least or _is_label(row, key):
+            if self.is_irregular(row):
                 irregular.append((number, row))
                 continue
             if irregular:
-                raise InputError(self._fault(*irregular[0], key))
+                raise InputError(self._fault(*irregular[0]))
             numbers.append(number)
             for append, column in targets:
                 append(row[column])
-        notes = self._ending(irregular, key)
+        notes = self.describe_ending(irregular)
         table = to_table(cells, lambda row: f"{self.unit} {numbers[row]}", usual_mark)
         return replace(table, notes=(*self.notes, *table.notes, *notes))
 
+    def is_irregular(self, row: list[Any]) -> bool:
+        """Say whether a row has too many or too few cells, or starts with a word."""
+        most = len(self.header)
+        overflows = len(row) > most and any(cell != "" for cell in row[most:])
+        return overflows or len(row) < self._least_width or _is_label(row, self._key)
+
+    @cached_property
+    def _key(self) -> int:
+        """The column in which the data has its first number."""
+        return next((j for j, cell in enumerate(self.sample[0][1]) if _is_datum(cell)), 0)
+
+    @cached_property
     def _least_width(self) -> int:
         """Rows may stop short of a column of remarks, but not of one of numbers."""
         numeric = (j for j in range(len(self.header)) if _holds_numbers(self.sample, j))
         return 1 + max([*self.columns.values(), *numeric], default=0)
 
-    def _fault(self, number: int, row: list[Any], key: int) -> str:
+    def _fault(self, number: int, row: list[Any]) -> str:
         place, width = f"{self.unit} {number}", len(self.header)
-        if _is_label(row, key):
-            label = quoted(row[min(key, len(row) - 1)])
+        if _is_label(row, self._key):
+            label = quoted(row[min(self._key, len(row) - 1)])
             return f"{place}: {label} is not a number. Correct it, or put # before the row."
         remedy = "Keep a separator for each empty cell."
         if len(row) > width:
             remedy = "A separator inside a number or a name would cause this."
         return f"{place}: {counted(len(row), 'cell')}, but the header has {width}. {remedy}"
 
-    def _ending(self, irregular: Sequence[Row], key: int) -> list[str]:
+    def describe_ending(self, irregular: Sequence[Row]) -> list[str]:
         """Describe what follows the data: a row that was cut off, then a footer."""
         notes: list[str] = []
         for index, (number, row) in enumerate(irregular):
-            if _is_label(row, key):
+            if _is_label(row, self._key):
                 shown = quoted(" ".join(map(str, row)).strip())
                 return [*notes, f"{self.unit} {number}: the data ends before {shown}."]
             if index or len(row) > len(self.header):
-                raise InputError(self._fault(*irregular[0], key))
+                raise InputError(self._fault(*irregular[0]))
             notes.append(f"{self.unit} {number}: the last row was cut short, and is left out.")
         return notes
 

@@ -11,7 +11,7 @@ from hopsym.errors import InputError, listing, quoted, suggestion
 TIME = "<time>"  # stands among the signals' names, and is not a possible one
 TIME_HEADINGS = ("time", "t")
 
-_UNIT = re.compile(r"(?<=.)(\[[^\]]*\]|\([^)]*\)|\{[^}]*\}|/[^\[(]+|\sin \S+)$", re.DOTALL)
+_UNIT = re.compile(r"(?<=.)(\[[^\]]*\]|[(（][^)）]*[)）]|\{[^}]*\}|/[^\[(]+|\sin \S+)$", re.DOTALL)
 
 
 def without_unit(heading: str) -> str:
@@ -130,7 +130,7 @@ def _called(name: str) -> str:
 
 
 def _absence(name: str, choices: Sequence[str], others: Sequence[str]) -> str:
-    hint = f" {suggestion(choices[0], others)}" if others else ""
+    hint = f" {suggestion(choices[0], [heading[:60] for heading in others])}" if others else ""
     remedy = f"Name its column with --column {_called(name)}=HEADING, or "
     if name != TIME:
         remedy += "under [columns] in the spec."

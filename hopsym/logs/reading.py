@@ -9,7 +9,7 @@ import numpy as np
 
 from hopsym.errors import InputError, located, quoted, suggestion
 from hopsym.files import accessing
-from hopsym.logs.arrays import read_arrays, read_mat
+from hopsym.logs.arrays import read_arrays
 from hopsym.logs.cells import Table
 from hopsym.logs.checks import check_even_steps, check_values, serial_date_notes
 from hopsym.logs.headings import TIME, TIME_HEADINGS, Request
@@ -75,10 +75,11 @@ def _read(
     header: Sequence[str] | None,
     measured_optional: bool,
 ) -> Log:
+    logged = system.logged_names if system else []
     inputs = [u.name for u in system.inputs] if system else []
-    measured = _measured_names(system) if system else []
+    measured = logged[len(inputs) :]
     optional = measured if measured_optional else []
-    request = _request(system, [*inputs, *measured], optional, columns, header)
+    request = _request(system, logged, optional, columns, header)
     earlier_notes: tuple[str, ...] = ()
     if isinstance(source, Log):
         label, earlier_notes = source.source, source.notes
@@ -90,7 +91,7 @@ def _read(
         table = _table(source, request)
         check_values(table, inputs)
         time = _time(table, system)
-        names = [*inputs, *measured] if system else [n for n in table.columns if n != TIME]
+        names = logged if system else [n for n in table.columns if n != TIME]
         values = np.full((len(time), len(names)), np.nan)
         notes = [*table.notes, *serial_date_notes(time)]
         for j, name in enumerate(names):
@@ -102,10 +103,6 @@ def _read(
                 raise InputError(f"the column for {name} is empty.")
     all_notes = (*earlier_notes, *(f"{label}: {note}" for note in notes))
     return Log(tuple(names), time, values, label, all_notes, mapped=system is not None)
-
-
-def _measured_names(system: System) -> list[str]:
-    return list(system.network.measured_names if system.network else system.measured)
 
 
 def _request(
@@ -158,6 +155,8 @@ def _table(source: Any, request: Request) -> Table:
         return read_arrays(source, request)
     path = Path(source)
     if path.suffix.lower() == ".mat":
+        from hopsym.logs.matlab import read_mat
+
         return read_mat(path, request)
     if path.suffix.lower() in _WORKBOOKS:
         from hopsym.logs.sheets import read_workbook

@@ -37,10 +37,10 @@ def read_workbook(path: Path, request: Request) -> Table:
     with located(f"sheet {quoted(name)}"):
         layout = find_layout(sheets[name][:HEAD_ROWS], request, "row")
         table = layout.read(sheets[name], usual_mark=None)
-    notes = [f"sheet {quoted(name)} is read, and not {listing(map(quoted, rivals))}."] * bool(
-        rivals
-    )
-    return replace(table, notes=(*notes, *table.notes))
+    if not rivals:
+        return table
+    choice = f"sheet {quoted(name)} is read, and not {listing(map(quoted, rivals))}."
+    return replace(table, notes=(choice, *table.notes))
 
 
 def _check_size(path: Path) -> None:

@@ -1,9 +1,10 @@
-"""Dates and clock times, as seconds from the first row."""
+"""Dates, clock times and durations, as seconds from the first row."""
 
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -21,11 +22,17 @@ _CLOCK = (
     r"\s?(?P<half>[ap]m)?\s?(?:z|utc|gmt)?(?P<zone>[-+]\d\d:?\d\d)?"
 )
 _STAMP = re.compile(rf"(?=.)(?:{_DATE}(?:,? +|[t_]|$))?(?:{_CLOCK})?", re.IGNORECASE)
+_SECONDS_IN = {"sec": 1, "min": 60, "hr": 3_600, "day": 86_400, "days": 86_400}
+# As MATLAB writes 0.05 sec, and pandas 0 days 00:00:00.05.
+_DURATION = re.compile(
+    rf"(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?) ({'|'.join(_SECONDS_IN)})"
+    r"(?: (\d\d):(\d\d):(\d\d(?:\.\d+)?))?"
+)
 
 
 def is_stamp(cell: object) -> bool:
     if isinstance(cell, str):
-        return _STAMP.fullmatch(cell) is not None
+        return bool(_STAMP.fullmatch(cell) or _DURATION.fullmatch(cell))
     return isinstance(cell, date | time | timedelta)
 
 
@@ -41,10 +48,13 @@ def elapsed(cells: Sequence[Any], place: Callable[[int], str]) -> np.ndarray:
     array([0. , 1.5])
     """
     texts = [str(cell) for cell in cells]
+    if len(durations := [*takewhile(bool, map(_DURATION.fullmatch, texts))]) == len(texts):
+        seconds = np.array(list(map(_duration, durations)))
+        return seconds - seconds[0]
     with suppress(ValueError, TypeError):
         return _seconds([datetime.fromisoformat(text) for text in texts])
 
-    readings, furthest = [], 0
+    readings, furthest = [], len(durations)
     for order in ("dmy", "mdy", "ymd"):
         moments: list[Any] = []
         try:
@@ -68,6 +78,12 @@ def elapsed(cells: Sequence[Any], place: Callable[[int], str]) -> np.ndarray:
                 f"{quoted(texts[differing[0]])}. Write dates as 2024-03-05, with the year first."
             )
     return readings[0]
+
+
+def _duration(written: Any) -> float:
+    count, unit, *clock = written.groups("0")
+    hours, minutes, seconds = map(float, clock)
+    return float(count) * _SECONDS_IN[unit] + 3_600 * hours + 60 * minutes + seconds
 
 
 def _seconds(moments: Sequence[Any]) -> np.ndarray:

@@ -104,6 +104,12 @@ class System:
         return [s.name for s in (*self.states, *self.inputs, *self.parameters)]
 
     @property
+    def logged_names(self) -> list[str]:
+        """The names of the inputs, then of the measured signals: the columns of a log."""
+        measured = self.network.measured_names if self.network else self.measured
+        return [*(u.name for u in self.inputs), *measured]
+
+    @property
     def point_inputs(self) -> dict[sp.Symbol, sp.Expr]:
         """The inputs at the operating point: as given, else the mean in training, else 0."""
         fitted = self.training if self.network else None

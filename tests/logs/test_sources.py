@@ -1,4 +1,5 @@
 import datetime as dt
+import struct
 
 import numpy as np
 import openpyxl
@@ -94,13 +95,44 @@ def test_several_logs_are_told_apart(tank):
         read_logs([COLUMNS, FRAME[["t", "flow"]]], tank)
 
 
+def with_time(*signals):
+    """Return Simulink's Structure With Time, from pairs of a label and values."""
+    return {
+        "time": COLUMNS["t"],
+        "signals": np.array([*signals], [("label", "O"), ("values", "O")]),
+    }
+
+
 @pytest.mark.parametrize(
     ("variables", "header"),
-    [(COLUMNS | {"note": "rig 3"}, None), ({"run": COLUMNS}, None), ({"data": MATRIX}, NAMES)],
+    [
+        (COLUMNS | {"note": "rig 3"}, None),
+        ({"run": COLUMNS}, None),
+        ({"data": MATRIX}, NAMES),
+        ({"to_file": MATRIX.T}, NAMES),
+        ({"scope": with_time(("level", COLUMNS["level"]), ("<flow>", COLUMNS["flow"]))}, None),
+        ({name: with_time(("", COLUMNS[name])) for name in NAMES[1:]}, None),
+    ],
 )
 def test_mat_files_are_read(tmp_path, tank, variables, header):
     savemat(tmp_path / "run.mat", variables, oned_as="column")
     assert_expected(hs.read_log(tmp_path / "run.mat", tank, header=header))
+
+
+def test_objects_in_a_mat_file_are_passed_over(tmp_path, tank):
+    def element(kind, content):
+        return struct.pack("<II", kind, len(content)) + content + bytes(-len(content) % 8)
+
+    def array(kind, *parts):
+        return element(14, b"".join([element(6, struct.pack("<II", kind, 0)), *parts]))
+
+    handle = array(13, element(5, struct.pack("<ii", 1, 1)), element(1, b""), element(6, bytes(4)))
+    table = array(17, *(element(1, word) for word in (b"data", b"MCOS", b"table")), handle)
+    savemat(path := tmp_path / "run.mat", COLUMNS)
+    path.write_bytes(path.read_bytes() + 2 * table)
+    assert_expected(hs.read_log(path, tank))
+    with pytest.raises(hs.InputError, match="only MATLAB can open a table"):
+        hs.read_log(path, hs.hopfield(1))
 
 
 def workbook(folder, **sheets):

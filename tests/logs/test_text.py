@@ -1,4 +1,5 @@
 import os
+import re
 import threading
 
 import numpy as np
@@ -73,6 +74,10 @@ ORDINARY = {
     ),
     "remarks left off": f"{HEADER},remark\n" + BODY.replace("950", "950,valve"),
     "commented out": "n,t,flow,level\n1,0,1.5,2400\n#2,.1,0,0\n3,.25,-2.125,950\n4,.5,3,1234.5",
+    "full-width units": "t（秒）,flow（升）,level\n" + BODY,
+    "matlab timetable": "Time,flow,level\n" + re.sub(r"(?m)^([\d.]+),", r"\1 sec,", BODY),
+    "pandas durations": re.sub(r"(?m)^0", "0 days 00:00:00", CLEAN),
+    "accent far down": (CLEAN + "\n" * 20_000 + "# 20 °C\n").encode("cp1252"),
     "padded with NULs": CLEAN + "\0" * 64,
 }
 
@@ -115,6 +120,8 @@ def test_what_follows_the_data_is_left_out_with_a_note(read, ending, note):
     ("content", "message"),
     [
         (CLEAN.replace(",950", ""), "line 3: 2 cells, but the header has 3"),
+        (CLEAN.replace("-2.125", "").replace(",", " "), "line 3: 2 cells, but the header has 3"),
+        ("t,flow,level\n0 sec,1,2\n1 sec,1,2\n2,1,2\n", "line 4: the time '2' cannot be read"),
         (CLEAN.replace("2400", "2,400"), "line 2: 4 cells, but the header has 3"),
         (CLEAN.replace("1234", "1,234"), "line 4: 4 cells"),
         (CLEAN.replace("950", "9S0"), "line 3: level is '9S0', not a number"),
