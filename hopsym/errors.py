@@ -26,10 +26,15 @@ def located(place: object) -> Iterator[None]:
 class Problems:
     """Gathers input errors, so that one run reports them all."""
 
+    most = 30
+
     def __init__(self) -> None:
         self.messages: list[str] = []
 
     def add(self, place: str, message: str) -> None:
+        """Record an error, or give up on input that is wrong throughout: hints take a search."""
+        if len(self.messages) == self.most:
+            raise InputError("\n".join([*self.messages, "... and more errors."]))
         self.messages.append(f"{place}: {message}")
 
     @contextmanager
@@ -40,9 +45,7 @@ class Problems:
         except InputError as error:
             self.add(place, str(error))
 
-    def raise_any(self, most: int = 30) -> None:
-        if len(self.messages) > most:
-            self.messages[most:] = [f"... and {len(self.messages) - most} more errors."]
+    def raise_any(self) -> None:
         if self.messages:
             raise InputError("\n".join(self.messages))
 

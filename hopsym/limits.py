@@ -4,6 +4,7 @@ from hopsym.errors import InputError
 
 STATES = 2_000  # also neurons and signals
 FREE_WEIGHTS = 300_000
+FORM_PRODUCTS = 1_000_000  # of weights, in a Hopfield form's D A, D C and D F
 SPEC_BYTES = 20_000_000
 EXPRESSION_CHARACTERS = 500_000
 NESTING = 100  # brackets and powers

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import hopsym as hs
-from hopsym.cli.common import FILE, echo_json, json_option
+from hopsym.cli.common import FILE, check_outputs, echo_json, json_option
 from hopsym.errors import located
 
 if TYPE_CHECKING:
@@ -24,14 +24,14 @@ def show(file: Path, hopfield_form: bool, latex: bool, graph: Path | None, as_js
     from hopsym.model.display import aligned_latex, latex_rows
     from hopsym.structure.counts import network_counts
 
+    check_outputs([file], picture=graph)
     system = hs.load(file)
     with located(file):
         form = hs.hopfield_form(system) if hopfield_form else None
     if graph:
         from hopsym.export.graphs import draw_connectivity
-        from hopsym.export.pictures import check_picture_path, save_picture
+        from hopsym.export.pictures import save_picture
 
-        check_picture_path(graph)
         save_picture(draw_connectivity(system), graph)
 
     counts = network_counts(system) if system.network else None

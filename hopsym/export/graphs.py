@@ -36,7 +36,7 @@ def draw_connectivity(system: System, ax: Axes | None = None) -> Figure:
     """
     graph = connectivity(system)
     own_figure = ax is None
-    ax = ax or Figure(layout="constrained").add_subplot()
+    ax = ax or Figure(layout="compressed").add_subplot()
     is_large = sum(map(len, groups(graph).values())) > MOST_NEURONS or len(graph) > 2 * MOST_NEURONS
     size = draw_patterns(ax, graph) if is_large else _draw_graph(ax, graph, layout(graph))
     paths = [_path_text(path) for path in shortest_paths(graph).values()]

@@ -37,12 +37,11 @@ def printer_for(
 
 def headline(system: "System") -> str:
     title = system.network.title if system.network else "System"
-    weights = counted(len(system.free_parameters), "weight" if system.network else "parameter")
-    count, noun = weights.split()
+    noun = "weight" if system.network else "parameter"
     parts = [
         counted(len(system.states), "state"),
         counted(len(system.inputs), "input"),
-        f"{count} {'fitted' if system.training else 'free'} {noun}",
+        counted(len(system.free_parameters), f"{'fitted' if system.training else 'free'} {noun}"),
     ]
     if system.dt:
         parts.append(f"dt = {TextPrinter(digits=DIGITS)(system.dt)}")
@@ -161,10 +160,8 @@ def _equations(
 
 
 def _in_log_units(network: Network, readings: Sequence[sp.Expr]) -> dict[str, sp.Expr]:
-    measured = list(map(network.in_log_units, network.measured_names, readings))
-    outputs = (measured[position] for position in network.output_positions)
-    names = (*network.output_names, *network.measured_names)
-    return dict(zip(names, (*outputs, *measured), strict=True))
+    outputs, measured = network.signals(readings)
+    return outputs | measured
 
 
 def _scaled_inputs(system: "System", style: type[TextPrinter]) -> str:

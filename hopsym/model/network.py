@@ -84,6 +84,15 @@ class Network(ABC):
         scaling = self._scaling.get(signal)
         return scaling.offset + scaling.scale * value if scaling else value
 
+    def signals(self, readings: Sequence[sp.Expr]) -> tuple[dict[str, sp.Expr], dict[str, sp.Expr]]:
+        """Name the outputs and the measured signals, in the log's units."""
+        measured = list(map(self.in_log_units, self.measured_names, readings))
+        outputs = (measured[position] for position in self.output_positions)
+        return (
+            dict(zip(self.output_names, outputs, strict=True)),
+            dict(zip(self.measured_names, measured, strict=True)),
+        )
+
     @cached_property
     def _scaling(self) -> Mapping[str, Scaling]:
         return {scaling.signal: scaling for scaling in self.scaling}
@@ -92,14 +101,13 @@ class Network(ABC):
     def equations(self) -> Equations:
         """The equations in the log's units, so that no consumer can forget the scaling."""
         dynamics, readings = self._evaluate([self.dimensionless(u.name, u) for u in self.inputs])
-        measured = list(map(self.in_log_units, self.measured_names, readings))
-        outputs = [measured[position] for position in self.output_positions]
+        outputs, measured = self.signals(readings)
         return Equations(
             states=self.states,
             inputs=self.inputs,
             dynamics=tuple(dynamics),
-            outputs=tuple(zip(self.output_names, outputs, strict=True)),
-            measured=tuple(zip(self.measured_names, measured, strict=True)),
+            outputs=tuple(outputs.items()),
+            measured=tuple(measured.items()),
             dt=self.dt,
         )
 

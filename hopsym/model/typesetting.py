@@ -65,7 +65,9 @@ def matrix_latex(matrix: sp.ImmutableMatrix, show: LatexPrinter) -> str:
 
 
 def _outline(matrix: sp.ImmutableMatrix) -> str:
-    return f"{matrix.rows} by {matrix.cols}, with {len(matrix.todok()):,} entries other than 0"
+    count = len(matrix.todok())
+    entries = "1 entry" if count == 1 else f"{count:,} entries"
+    return f"{matrix.rows} by {matrix.cols}, with {entries} other than 0"
 
 
 def _is_diagonal(matrix: sp.ImmutableMatrix) -> bool:

@@ -54,7 +54,8 @@ def read_network(spec: schema.NetworkSpec, problems: Problems) -> System:
 
 def _check_orders(system: System, spec: schema.NetworkSpec, problems: Problems) -> None:
     try:
-        valued = system.with_values(spec.values)
+        # A fit may leave a weight at exactly 0, and its model must open all the same.
+        valued = system if spec.training else system.with_values(spec.values)
     except InputError:  # reported, with its place, when the values are read
         return
     try:

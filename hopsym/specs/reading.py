@@ -1,5 +1,6 @@
 """From a spec's keys to a system, whatever its kind."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -16,20 +17,9 @@ from hopsym.symbolic.reader import expression
 from hopsym.symbolic.walk import substitute
 
 
-class _FirstProblems(Problems):
-    """Gives up on a spec that is wrong throughout, since each suggestion takes a search."""
-
-    most = 30
-
-    def add(self, place: str, message: str) -> None:
-        if len(self.messages) == self.most:
-            raise InputError("\n".join([*self.messages, "... and more errors."]))
-        super().add(place, message)
-
-
 def from_spec(keys: dict[str, Any]) -> System:
     """Build the system that `keys` describe, or raise one error that lists all that is wrong."""
-    problems = _FirstProblems()
+    problems = Problems()
     spec = schema.validate(keys, problems)
     if isinstance(spec, schema.NetworkSpec):
         system = _with_scales(read_network(spec, problems), spec, problems)
@@ -47,14 +37,9 @@ def from_spec(keys: dict[str, Any]) -> System:
     return system
 
 
-def _check_among(name: str, valid: Any, what: str) -> None:
+def _check_among(name: str, valid: Collection[str], what: str) -> None:
     if name not in valid:
         raise InputError(f"{quoted(name)} is not {what}. {suggestion(name, list(valid))}")
-
-
-def _logged_names(system: System) -> list[str]:
-    measured = system.network.measured_names if system.network else system.measured
-    return [*(u.name for u in system.inputs), *measured]
 
 
 def _with_scales(system: System, spec: schema.NetworkSpec, problems: Problems) -> System:
@@ -62,7 +47,7 @@ def _with_scales(system: System, spec: schema.NetworkSpec, problems: Problems) -
     for name, table in spec.scales.items():
         scale = positive(table.scale, f"scales.{name}.scale", problems)
         with problems.at(f"scales.{name}"):
-            _check_among(name, _logged_names(system), "an input or a measured signal")
+            _check_among(name, system.logged_names, "an input or a measured signal")
             scales[name] = (expression(table.offset), scale or 1)
     return system.with_scaling(scales) if scales else system
 
@@ -95,7 +80,7 @@ def _point(
 def _sampling(system: System, spec: schema.Spec, problems: Problems) -> Sampling:
     for name in spec.columns:
         with problems.at(f"columns.{name}"):
-            _check_among(name, _logged_names(system), "an input or a measured signal")
+            _check_among(name, system.logged_names, "an input or a measured signal")
     return Sampling(
         hold=getattr(spec, "hold", "zero-order"),
         time=spec.time,

@@ -39,11 +39,20 @@ def to_spec(system: System) -> dict[str, Any]:
         "sample_time": _scalar(sampling.sample_time),
         "columns": dict(sampling.columns),
         **(_network(system, network, show) if network else _equations(system, show)),
-        "point": {variable.name: _scalar(value, show) for variable, value in system.point},
+        "point": _point(system, show),
         "values": {parameter.name: _scalar(parameter.value) for parameter in fitted},
         "training": _training(system.training) if system.training else None,
     }
     return {key: value for key, value in keys.items() if value is not None and value != {}}
+
+
+def _point(system: System, show: TextPrinter) -> dict[str, Any]:
+    names = {}
+    if isinstance(system.network, Hopfield | HiddenLayer):
+        # Zero dynamics keep the names of the states that remain, but a spec numbers them from 1.
+        taken = {*system.network.reserved, *(s.name for s in (*system.inputs, *system.parameters))}
+        names = {x: unused(f"x{i}", taken) for i, x in enumerate(system.states, start=1)}
+    return {names.get(x, x.name): _scalar(value, show) for x, value in system.point}
 
 
 def _scalar(value: sp.Expr | None, show: TextPrinter | None = None) -> Any:

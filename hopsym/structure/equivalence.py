@@ -24,8 +24,6 @@ from hopsym.symbolic.latex import latex_name
 from hopsym.symbolic.printer import LatexPrinter, TextPrinter
 from hopsym.symbolic.walk import substitute, symbols_in
 
-MOST_PRODUCTS = 1_000_000  # in the entries of D A, D C and D F
-
 
 @dataclass(frozen=True, repr=False)
 class HopfieldForm(Result):
@@ -190,7 +188,7 @@ def hopfield_form(system: System) -> HopfieldForm:
         limits.check_limit(size, limits.STATES, "neurons")
         per_row = Counter(i for m in (linear, from_neurons, from_inputs) for i, _ in m.todok())
         count = sum(per_row[j] for _, j in to_neurons.todok())
-        limits.check_limit(count, MOST_PRODUCTS, "products of weights")
+        limits.check_limit(count, limits.FORM_PRODUCTS, "products of weights")
     arguments = products((to_neurons, network.states), (bias, [sp.S.One]))
     return HopfieldForm(
         system,

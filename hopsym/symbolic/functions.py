@@ -136,6 +136,12 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "max": Max,
 }
 _CONSTRUCTORS = FUNCTIONS | {"add": sp.Add, "mul": sp.Mul, "pow": _checked_power}
+_HYPERBOLIC = (sp.tanh, sp.sinh, sp.cosh)
+_PARITY = {  # f(-x)/f(x), or 0 where that is not constant
+    **dict.fromkeys(["sin", "tan", "asin", "atan", "sinh", "tanh"], -1),
+    **dict.fromkeys(["cos", "cosh"], 1),
+    "log": 0,
+}
 
 
 def operation(node: sp.Expr) -> str:
@@ -156,6 +162,8 @@ def apply(name: str, *arguments: sp.Expr) -> sp.Expr:
         arguments = tuple(apply(name, *part) if part[1:] else part[0] for part in halves)
     if len(arguments) > _FEW:
         _check_coefficients(name, arguments)
+    if name in _PARITY and not arguments[0].is_number and arguments[0].has(*_HYPERBOLIC):
+        return _as_written(name, *arguments)
     result = _CONSTRUCTORS[name](*arguments)
     for factor in sp.Mul.make_args(result):
         if factor.is_number:
@@ -163,6 +171,17 @@ def apply(name: str, *arguments: sp.Expr) -> sp.Expr:
         elif factor.is_Pow:
             _check_exponent(factor.exp)
     return result
+
+
+def _as_written(name: str, argument: sp.Expr) -> sp.Expr:
+    """Call a function, and do no more than take out a minus sign as sympy would.
+
+    sympy would ask whether the argument is 0. For that it expands each hyperbolic function
+    inside into real and imaginary parts, in a time exponential in their nesting.
+    """
+    if _PARITY[name] and argument.could_extract_minus_sign():
+        return _PARITY[name] * getattr(sp, name)(-argument, evaluate=False)
+    return getattr(sp, name)(argument, evaluate=False)
 
 
 def _check_coefficients(name: str, arguments: Sequence[sp.Expr]) -> None:

@@ -105,3 +105,14 @@ def test_a_new_process_saves_the_same_bytes(path, examples):
     environment = os.environ | {"PYTHONHASHSEED": "7", "LC_ALL": "C"}
     subprocess.run([sys.executable, "-c", script, path], check=True, env=environment)
     assert path.read_bytes() == before
+
+
+def test_zero_dynamics_are_saved_with_their_point(path):
+    network = hs.hopfield(3, relative_order=1, point={"u": 1})
+    weights = {p.name: 0.1 * (k % 5 + 1) for k, p in enumerate(network.free_parameters)}
+    zero = hs.zero_dynamics(network.with_values(weights)).system
+    assert [x.name for x, _ in zero.point[:2]] == ["x2", "x3"]
+    hs.save(zero, path)
+    names = ["x1", "x2", "drive"]
+    expected = [(name, value) for name, (_, value) in zip(names, zero.point, strict=True)]
+    assert [(x.name, value) for x, value in hs.load(path).point] == expected

@@ -1,3 +1,4 @@
+import math
 import pickle
 
 import pytest
@@ -160,3 +161,14 @@ def test_any_text_gives_a_system_or_our_own_error(text):
         assert str(error).startswith("dynamics.x: ")
     else:
         check_usable(system)
+
+
+@pytest.mark.parametrize("name", ["tanh", "sin", "cosh", "log"])
+def test_nested_calls_are_not_split_into_real_and_imaginary_parts(monkeypatch, name):
+    monkeypatch.setattr(sp.tanh, "as_real_imag", None)  # which takes exponential time
+    text, value = "x", 2.0
+    for _ in range(12):
+        text = f"{name}(3 - tanh(log(x) + y*{text}))"
+        value = getattr(math, name)(3 - math.tanh(math.log(2) + 0.25 * value))
+    evaluate = sp.lambdify([symbol("x"), symbol("y")], expression(text, "xy"), "math")
+    assert evaluate(2, 0.25) == pytest.approx(value)
