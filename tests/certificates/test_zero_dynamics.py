@@ -68,3 +68,9 @@ def test_a_large_free_network_is_answered_without_its_closed_form(monkeypatch):
     zero = hs.zero_dynamics(hs.hopfield(20))
     monkeypatch.delattr(type(zero), "system")
     assert "b1" in zero_dynamics_stability(zero).reason
+
+
+def test_a_second_branch_beyond_a_jump_prevents_a_proof():
+    """The output rests at x = 0 and at x = 6, and z settles at either."""
+    plant = hs.equations({"x": "u", "z": "-z + x"}, outputs={"y": "x - 3*sign(x - 2) - 3"})
+    assert zero_dynamics_stability(plant).verdict == "unknown"
