@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import hopsym as hs
-from hopsym.cli.common import FILE, REFUTED, UNKNOWN, echo_json, json_option
+from hopsym.cli.common import FILE, REFUTED, UNKNOWN, check_outputs, echo_json, json_option
 from hopsym.errors import InputError, located, quoted
 
 _POSITIVE = click.FloatRange(min=0, min_open=True)
@@ -53,17 +53,14 @@ def control(
 ) -> None:
     """Derive a linearising controller, and try it in closed loop.
 
-    The exit status is 1 if the model is refused or a target is not reached, and 3 if it is
-    unknown whether the model can be inverted.
+    The exit status is 1 if the model is refused or the trial of a --target or a --plant does not
+    settle, and 3 if it is unknown whether the model can be inverted.
     """
     from hopsym.feedback.suitability import Refusal
 
     if output and output.suffix not in (".c", ".tex"):
         raise InputError(f"{output}: a controller is written as .c or .tex.")
-    if plot:
-        from hopsym.export.pictures import check_picture_path
-
-        check_picture_path(plot)
+    check_outputs([model, plant or model], output, plot)
     targets = _numbers("--target", target, float)
     choices = {
         "poles": _numbers("--poles", poles, complex),
@@ -93,7 +90,7 @@ def control(
         from hopsym.export.plots import save_plot
 
         save_plot(loop, plot)
-    if target and loop.settling_time is None:
+    if (target or plant) and loop.settling_time is None:
         raise SystemExit(REFUTED)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 import hopsym as hs
-from hopsym.cli.common import FILE, echo_json, json_option
+from hopsym.cli.common import FILE, check_outputs, echo_json, json_option
 from hopsym.errors import located
 
 
@@ -26,8 +26,7 @@ def export(
     """Write a system as C99 or as a LaTeX document."""
     from hopsym.files import write_text
 
-    if output and output.exists() and file.exists() and output.samefile(file):
-        raise click.UsageError(f"-o would overwrite {file} itself.")
+    check_outputs([file], output)
     system = hs.load(file)
     with located(file):
         is_c = language == "c"

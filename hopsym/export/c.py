@@ -7,7 +7,7 @@ from numbers import Integral
 import sympy as sp
 
 from hopsym.errors import InputError, quoted
-from hopsym.export.c_expressions import HELPERS, assignments
+from hopsym.export.c_expressions import assignments, helpers
 from hopsym.export.c_steps import continuous_step, discrete_step, idle_step
 from hopsym.feedback.controller import Controller
 from hopsym.files import FilePath, write_text
@@ -15,8 +15,7 @@ from hopsym.model.display import headline
 from hopsym.model.system import System
 from hopsym.numeric.domains import guarded
 from hopsym.structure.point import operating_point
-from hopsym.symbolic.functions import operation
-from hopsym.symbolic.walk import nodes
+from hopsym.symbolic.walk import symbols_in
 
 _MOST_SUBSTEPS = 2**15 - 1  # the largest int that C promises
 
@@ -46,21 +45,24 @@ def to_c(
     _check_options(name, substeps)
     dynamics = guarded(system, system.equations.dynamics)
     signals = guarded(system, system.signals.values())
-    parts = nodes([*dynamics, *signals])
-    present, operations = set(parts), {operation(node) for node in parts if node.args}
+    expressions = [*dynamics, *signals]
+    present = set(symbols_in(expressions))
     values = {p: value for p, value in system.values.items() if p in present}
-    arrays = {"x": system.states, "u": system.inputs, "p": tuple(values)}
+    arrays = {"x": system.states, "u": system.inputs, f"{name}_p": tuple(values)}
     places = {s: f"{array}[{i}]" for array, held in arrays.items() for i, s in enumerate(held)}
 
     def function(comment: str, head: str, result: str, expressions: Sequence[sp.Expr]) -> str:
-        body = assignments([f"{result}[{i}]" for i in range(len(expressions))], expressions, places)
+        body = assignments(
+            [f"{result}[{i}]" for i in range(len(expressions))], expressions, places, name
+        )
         unread = [a for a in re.findall(r"(\w+)\[\]", head) if f"{a}[" not in body]
         lines = filter(None, [*(f"    (void){array};" for array in unread), body])
         return "\n".join([f"/* {comment} */", f"void {name}_{head}", "{", *lines, "}"])
 
     if isinstance(system, Controller):
+        start = list(system.start)
         comment = "Set x for a start without a bump, from the first measurements in u."
-        init = function(comment, "init(double x[], const double u[])", "x", system.start)
+        init = function(comment, "init(double x[], const double u[])", "x", start)
     else:
         point = operating_point(system).values
         start = [point[state].evalf(20) for state in system.states]
@@ -69,8 +71,8 @@ def to_c(
     given = "const double x[], const double u[]"
     sections = [
         _header(system, name),
-        _table(values),
-        "\n".join(code for helper, code in HELPERS.items() if helper in operations),
+        _table(values, name),
+        helpers([*expressions, *start], name),
         init,
         function(
             f"Write the {'next state' if system.dt else 'rate of each state'}, apart from x.",
@@ -130,9 +132,9 @@ def _header(system: System, name: str) -> str:
     )
 
 
-def _table(values: dict[sp.Symbol, sp.Expr]) -> str:
-    rows = [f"    {float(v)!r}, /* p[{i}]: {p} */" for i, (p, v) in enumerate(values.items())]
-    return "\n".join(["static const double p[] = {", *rows, "};"]) if rows else ""
+def _table(values: dict[sp.Symbol, sp.Expr], name: str) -> str:
+    rows = [f"    {float(v)!r}, /* {i}: {p} */" for i, (p, v) in enumerate(values.items())]
+    return "\n".join([f"static const double {name}_p[] = {{", *rows, "};"]) if rows else ""
 
 
 def _step(system: System, name: str, substeps: int) -> str:

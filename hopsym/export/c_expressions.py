@@ -11,24 +11,34 @@ from hopsym.symbolic.functions import operation
 from hopsym.symbolic.walk import fold, nodes
 
 # The library's fmin and fmax would hide a NaN, which simulate passes on.
-HELPERS = {
-    "sign": "static double sign(double a) { return a > 0 ? 1.0 : a < 0 ? -1.0 : a; }",
-    "min": "static double smaller(double a, double b) { return a < b || isnan(a) ? a : b; }",
-    "max": "static double larger(double a, double b) { return a > b || isnan(a) ? a : b; }",
+_HELPERS = {
+    "sign": "(double a) { return a > 0 ? 1.0 : a < 0 ? -1.0 : a; }",
+    "min": "(double a, double b) { return a < b || isnan(a) ? a : b; }",
+    "max": "(double a, double b) { return a > b || isnan(a) ? a : b; }",
 }
-_FUNCTIONS = {"abs": "fabs", "min": "smaller", "max": "larger"}
 _WIDTH = 100
 
 
+def helpers(expressions: Sequence[sp.Expr], prefix: str) -> str:
+    """Define the functions that these expressions call and C lacks."""
+    called = {operation(node) for node in nodes(expressions) if node.args}
+    return "\n".join(
+        f"static double {prefix}_{name}{code}" for name, code in _HELPERS.items() if name in called
+    )
+
+
 def assignments(
-    targets: Sequence[str], expressions: Sequence[sp.Expr], places: Mapping[sp.Symbol, str]
+    targets: Sequence[str],
+    expressions: Sequence[sp.Expr],
+    places: Mapping[sp.Symbol, str],
+    prefix: str,
 ) -> str:
     """Return statements that assign each expression to its target.
 
     Examples
     --------
     >>> x = sp.Symbol("x")
-    >>> print(assignments(["y[0]"], [sp.tanh(x) / 2 - x], {x: "x[0]"}))
+    >>> print(assignments(["y[0]"], [sp.tanh(x) / 2 - x], {x: "x[0]"}, "model"))
         const double t0 = tanh(x[0]);
         y[0] = 0.5*t0 - x[0];
     """
@@ -40,7 +50,7 @@ def assignments(
         return places[node] if node.is_Symbol else repr(float(node))
 
     def combine(node: sp.Expr, arguments: list[str]) -> str:
-        code = _operate(node, arguments)
+        code = _operate(node, arguments, prefix)
         # Sums inside other operations are named too, since C promises few levels of brackets.
         if uses[node] == 1 and (node.is_Mul or (node.is_Add and node in results)):
             return code
@@ -54,7 +64,7 @@ def assignments(
     return "\n".join(map(_wrapped, statements))
 
 
-def _operate(node: sp.Expr, arguments: list[str]) -> str:
+def _operate(node: sp.Expr, arguments: list[str], prefix: str) -> str:
     """Each argument is a name, a number or a product."""
     name = operation(node)
     if name == "add":
@@ -66,11 +76,11 @@ def _operate(node: sp.Expr, arguments: list[str]) -> str:
         short = {2: f"{base}*{base}", -1: f"1.0/{base}", sp.S.Half: f"sqrt({arguments[0]})"}
         if node.args[1] in short:
             return short[node.args[1]]
-    return f"{_FUNCTIONS.get(name, name)}({', '.join(arguments)})"
+    function = f"{prefix}_{name}" if name in _HELPERS else "fabs" if name == "abs" else name
+    return f"{function}({', '.join(arguments)})"
 
 
 def _wrapped(statement: str) -> str:
-
     return textwrap.fill(
         statement,
         _WIDTH,

@@ -52,7 +52,8 @@ _CONTINUOUS = """\
 #define ${NAME}_SUBSTEPS $substeps
 #endif
 
-static void integrate(const double start[], double x[], $parameters, double dt, int substeps)
+static void ${name}_integrate(
+    const double start[], double x[], $parameters, double dt, int substeps)
 {
     static const double nodes[4] = {0.0, 0.5, 0.5, 1.0};
     static const double weights[4] = {1.0/6, 1.0/3, 1.0/3, 1.0/6};
@@ -71,28 +72,36 @@ static void integrate(const double start[], double x[], $parameters, double dt, 
     }
 }
 
-static int agree(const double coarse[], const double fine[])
+/* Whether fine has settled, or moves only by the rounding of states that are nearly 0. */
+static int ${name}_settled(const double coarse[], const double fine[], double *last_change)
 {
-    double largest = 1.0;
+    double largest = 0.0, change = 0.0;
+    int agree = 1;
     for (int i = 0; i < ${NAME}_STATES; i++) largest = fmax(largest, fabs(fine[i]));
-    for (int i = 0; i < ${NAME}_STATES; i++)
-        if (!(fabs(fine[i] - coarse[i]) < 1e-11*fabs(fine[i]) + 1e-14*largest)) return 0;
-    return 1;
+    for (int i = 0; i < ${NAME}_STATES; i++) {
+        const double gap = fabs(fine[i] - coarse[i]);
+        if (!isfinite(gap)) return 0;
+        agree = agree && gap <= 1e-11*fabs(fine[i]) + 1e-14*largest;
+        change = fmax(change, gap);
+    }
+    agree = agree || (change < 1e-14 && change > *last_change/2);
+    *last_change = change;
+    return agree;
 }
 
 /* Advance x by the time dt, $meaning.
    Returns the number of Runge-Kutta steps behind the result. */
 int ${name}_step(double x[], $parameters, double dt)
 {
-    double start[${NAME}_STATES], coarse[${NAME}_STATES];
+    double start[${NAME}_STATES], coarse[${NAME}_STATES], change = HUGE_VAL;
     int substeps = ${NAME}_SUBSTEPS > 0 ? ${NAME}_SUBSTEPS : 1;
     for (int i = 0; i < ${NAME}_STATES; i++) start[i] = x[i];
-    integrate(start, x, $arguments, dt, substeps);
+    ${name}_integrate(start, x, $arguments, dt, substeps);
     while (${NAME}_SUBSTEPS <= 0 && substeps < 4096) {
         for (int i = 0; i < ${NAME}_STATES; i++) coarse[i] = x[i];
         substeps *= 2;
-        integrate(start, x, $arguments, dt, substeps);
-        if (agree(coarse, x)) break;
+        ${name}_integrate(start, x, $arguments, dt, substeps);
+        if (${name}_settled(coarse, x, &change)) break;
     }
     return substeps;
 }"""

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from hopsym.errors import InputError, counted, quoted, suggestion
 from hopsym.export import plots_panels as panels
-from hopsym.export.pictures import check_picture_path, literal, save_picture
+from hopsym.export.pictures import check_picture_path, save_picture
 from hopsym.feedback.linear import linearised
 from hopsym.feedback.loop import ClosedLoop
 from hopsym.files import FilePath
@@ -101,7 +101,7 @@ def _fill(figure: Figure, layout: Layout) -> list[Axes]:
                 earlier.set_xlabel("")
                 earlier.tick_params(labelbottom=False)
             elif panel.timeline:
-                axes.set_title(literal(panel.timeline), fontsize="medium")
+                panels.title(axes, panel.timeline)
             if panel.timeline:
                 above[panel.timeline] = axes
     figure.align_ylabels()
@@ -140,7 +140,7 @@ def _layout(result: Any, kind: str | None, plant: System | None) -> Layout:
 def _run_panels(run: Simulation, title: str) -> list[Panel]:
     title = f"{title}: {PurePath(run.log.source).name}"
     groups: list[tuple[str, Callable[..., None], Sequence[str], float]] = [
-        ("response", panels.draw_response, run.response.names, 1.9),
+        ("response", panels.draw_response, run.response.names, 2.0),
         ("inputs", panels.draw_input, [u.name for u in run.system.inputs], 1.1),
         ("residuals", panels.draw_residuals, list(run.rmse), 1.1),
     ]
@@ -195,4 +195,4 @@ def _draw_roots(axes: Axes, subject: System | ZeroDynamics) -> None:
     poles = np.linalg.eigvals(linearised(system, [], point.values)[0])
     panels.draw_roots(axes, poles, np.array(zeros.eigenvalues or ()), discrete=bool(system.dt))
     title = "At the operating point" + ", which is no equilibrium" * (not point.is_equilibrium)
-    axes.set_title(title, fontsize="medium")
+    panels.title(axes, title)

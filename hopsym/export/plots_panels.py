@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -11,12 +12,13 @@ from hopsym.export.pictures import literal
 from hopsym.feedback.loop import ClosedLoop
 from hopsym.numeric.simulation import Simulation
 
-MEASURED: dict[str, Any] = {"color": "0.6", "linewidth": 2.2}
+MEASURED: dict[str, Any] = {"color": "0.72", "linewidth": 2.4}
 MODELLED: dict[str, Any] = {"color": "C0", "linewidth": 1.1}
 WANTED: dict[str, Any] = {"color": "black", "linewidth": 0.9, "linestyle": "--"}
 
 _BINS = 2000  # more than a panel has pixels
 _LARGEST = 1e150  # matplotlib's own arithmetic overflows near the largest floats
+_FAR = 10  # times the largest pole; a zero beyond it would crowd the others into a dot
 _STEPS = {"lm": "iteration", "ga": "generation", "spsa": "iteration"}
 
 
@@ -38,10 +40,24 @@ def label(axes: Axes, across: str, up: str) -> None:
     axes.grid(alpha=0.25)
 
 
-def legend(axes: Axes, names: Sequence[str]) -> None:
-    """Name the last lines drawn. Given this way, a name may start with an underscore."""
-    lines = axes.lines[len(axes.lines) - len(names) :]
-    axes.legend(lines, map(literal, names), fontsize="small", ncols=min(len(names), 4), loc="best")
+def legend(axes: Axes, names: Sequence[str], marks: Sequence[Artist] = ()) -> None:
+    """Name these marks, or the last lines drawn, in a row above the axes: it covers nothing."""
+    lines = marks or axes.lines[len(axes.lines) - len(names) :]
+    above: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
+    axes.legend(
+        lines,
+        names,
+        fontsize="small",
+        ncols=len(names),
+        frameon=False,
+        columnspacing=1,
+        handletextpad=0.4,
+        **above,
+    )
+
+
+def title(axes: Axes, text: str) -> None:
+    axes.set_title(literal(text), fontsize="medium", pad=22 if axes.get_legend() else None)
 
 
 def draw_response(axes: Axes, run: Simulation, name: str) -> None:
@@ -92,10 +108,8 @@ def draw_learning(axes: Axes, errors: np.ndarray, method: str) -> None:
     label(axes, _STEPS[method], "training NMSE")
 
 
-def draw_roots(
-    axes: Axes, poles: np.ndarray | None, zeros: np.ndarray | None, *, discrete: bool
-) -> None:
-    """Draw poles and zeros, with the edge of the stable region."""
+def draw_roots(axes: Axes, poles: np.ndarray, zeros: np.ndarray | None, *, discrete: bool) -> None:
+    """Draw poles and zeros, with the edge of the stable region. Far zeros point off the edge."""
     axes.axhline(0, color="0.8", linewidth=0.5)
     if discrete:
         circle = np.exp(2j * np.pi * np.linspace(0, 1, 200))
@@ -103,13 +117,24 @@ def draw_roots(
         axes.set_aspect("equal", adjustable="datalim")
     else:
         axes.axvline(0, **WANTED)
+    zeros = np.empty(0) if zeros is None else zeros
+    reach = 3 * max(abs(poles).max(), 1) if discrete else _FAR * abs(poles).max() or np.inf
+    near, far = zeros[abs(zeros) <= reach], zeros[abs(zeros) > reach]
     names = []
-    for name, roots, marker, color in (("poles", poles, "x", "C0"), ("zeros", zeros, "o", "C1")):
-        if roots is not None and len(roots):
-            axes.plot(np.real(roots), np.imag(roots), marker, color=color, fillstyle="none")
+    for name, roots, marker, color in (("poles", poles, "x", "C0"), ("zeros", near, "o", "C1")):
+        if len(roots):
+            axes.plot(roots.real, roots.imag, marker, color=color, fillstyle="none")
             names.append(name)
-    if names:
-        legend(axes, names)
+    for side, marker, edge in ((far[far.real < 0], "<", 0.02), (far[far.real >= 0], ">", 0.98)):
+        if len(side):
+            axes.plot(edge, 0, marker, color="C1", transform=axes.get_yaxis_transform())
+            nearest = min(side, key=abs)
+            others = f" and {len(side) - 1} more" * (len(side) > 1)
+            names.append(f"zero at {nearest if nearest.imag else nearest.real:.3g}{others}")
+    legend(axes, names)
+    axes.margins(0.15)
+    axes.locator_params(nbins=5)
+    axes.ticklabel_format(scilimits=(-3, 4))
     label(axes, "real part", "imaginary part")
 
 

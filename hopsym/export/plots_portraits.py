@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from hopsym.errors import InputError, listing
+from hopsym.export import plots_panels as panels
 from hopsym.export.phase_portraits import draw_portrait
 from hopsym.export.pictures import literal
 from hopsym.feedback.linear import natural_rates
@@ -46,37 +47,37 @@ def draw_comparison(axes: Axes, model: System, plant: System | None) -> None:
     ranges = {span.name: (span.min, span.max) for span in spans if span.min < span.max}
     is_trained = all(name in ranges for name in names)
 
-    shown = (
-        {"model": (model, "C0")}
-        if plant is None
-        else {"plant": (plant, "0.65"), "model": (model, "C0")}
-    )
+    shown = {"plant": (plant, panels.MEASURED)} if plant else {}
+    shown["model"] = model, panels.MODELLED
     viewed = {label: _viewed(system, names, label) for label, (system, _) in shown.items()}
     box = np.array(
         [
-            ranges[name] if is_trained else centre + max(1.5, abs(centre) / 2) * np.array([-1, 1])
+            ranges[name]
+            if is_trained
+            else centre + (round(abs(centre), 12) or 3) * np.array([-0.5, 0.5])
             for name, centre in zip(names, viewed["model"][1], strict=False)
         ]
     )
     window = box.mean(axis=1, keepdims=True) + _REACH * np.diff(box) * [-1, 1]
     handles: list[Line2D | Patch] = []
-    for label, (system, color) in shown.items():
+    for label, (system, style) in shown.items():
         inputs = [held.get(u.name, float(value)) for u, value in system.point_inputs.items()]
-        view, through = viewed[label]
+        (view, through), color, earlier = viewed[label], style["color"], axes.get_children()
         if system.training and system.inputs and len(system.states) > count:
             _draw_releases(axes, view, np.array(through), inputs, system, window, color)
         else:
             draw_portrait(axes, view, window.tolist(), inputs=inputs, through=through, color=color)
-        handles.append(Line2D([], [], color=color, label=label))
+        for curve in {*axes.lines, *axes.collections}.difference(earlier):
+            curve.set(linewidth=style["linewidth"])  # the plant shows on both sides of the model
+        handles.append(Line2D([], [], **style))
     if is_trained:
-        style = {"label": "range of the training data", **_TRAINED}
         if count == 1:
-            handles.append(axes.axvspan(*box[0], **style))
+            handles.append(axes.axvspan(*box[0], **_TRAINED))
         else:
-            handles += axes.fill(box[0, [0, 1, 1, 0]], box[1, [0, 0, 1, 1]], **style)
-    axes.legend(handles=handles, fontsize="small", loc="upper right", framealpha=0.95)
-    title = ", ".join(f"{name} = {value:.4g}" for name, value in held.items())
-    axes.set_title(literal(title), fontsize="medium")
+            handles += axes.fill(box[0, [0, 1, 1, 0]], box[1, [0, 0, 1, 1]], **_TRAINED)
+    axes.locator_params(nbins=6)
+    panels.legend(axes, [*shown, *["range of the training data"] * is_trained], handles)
+    panels.title(axes, ", ".join(f"{name} = {value:.4g}" for name, value in held.items()))
 
 
 def _draw_releases(

@@ -9,7 +9,7 @@ import sympy as sp
 from hopsym.errors import listing
 from hopsym.feedback.draft import Draft
 from hopsym.feedback.law import Inversion, write_law
-from hopsym.feedback.linear import natural_rates
+from hopsym.feedback.linear import gentle_orders, natural_rates
 from hopsym.feedback.observer import estimate_states, resting_guess
 from hopsym.feedback.options import Channel, read_channels, read_limits
 from hopsym.feedback.rest import at_rest
@@ -50,6 +50,8 @@ class Controller(Result, System):
     """The law in named steps, each from the earlier ones."""
     updates: tuple[sp.Expr, ...]
     """The dynamics, in those names."""
+    divisors: tuple[sp.Expr, ...]
+    """The gains that the law divides by, in the controller's own inputs and states."""
     findings: tuple[str, ...]
     notes: tuple[str, ...]
 
@@ -72,7 +74,7 @@ class Controller(Result, System):
         lines = [f"Linearising controller: {listing(self.law)} for {outputs}"]
         for channel in self.channels:
             poles = ", ".join(map(complex_text, channel.poles)) or "none"
-            integral = "off" if channel.integral is None else f"at {channel.integral:.4g}"
+            integral = "off" if channel.integral is None else f"at {channel.integral:.6g}"
             lines.append(f"  Poles of {channel.output}: {poles}; integral action {integral}.")
         lines += [f"  {u} stays between {low:g} and {high:g}." for u, (low, high) in self.limits]
         groups = defaultdict(list)
@@ -119,7 +121,8 @@ class Controller(Result, System):
     def _printer(self, style: type[Printer]) -> Printer:
         named = [name for name, _ in self.steps if name not in self.model.states]
         order = dict.fromkeys((*self.inputs, *self.model.states, *named, *self.states))
-        return style(list(order), digits=DIGITS, hides_pi="pi" in self.model.names)
+        digits = DIGITS * (2 if self.dt else 1)  # a discrete law is a difference of near equals
+        return style(list(order), digits=digits, hides_pi="pi" in self.model.names)
 
 
 def linearizing_controller(
@@ -157,6 +160,8 @@ def linearizing_controller(
 
     rates = natural_rates(model, order.point.values)
     orders = [len(chain) - 1 + inversion.drives_rates for chain in chains]
+    if model.dt and not inversion.is_affine:  # one step of Newton's method cannot follow a jolt
+        orders = gentle_orders(model, order.point.values, orders, rates)
     named_orders = dict(zip(model.outputs, orders, strict=True))
     channels = read_channels(named_orders, rates, float(model.dt), poles, integral)
     evidence = "proved" if order.proved else "numerical evidence"
@@ -167,7 +172,7 @@ def linearizing_controller(
     targets = [draft.fresh(f"{name}_target") for name in model.outputs]
     first = resting_guess(inversion.model, point)
     sources = estimate_states(draft, inversion.model, point, first, max(rates))
-    write_law(draft, inversion, first, channels, targets, bounds)
+    divisors = write_law(draft, inversion, first, channels, targets, bounds)
     needed = draft.keep_for(model.inputs)
     measurements = [y for y in map(symbol, model.measured) if y in needed]
     law = tuple(zip((u.name for u in model.inputs), draft.expanded(model.inputs), strict=True))
@@ -189,6 +194,7 @@ def linearizing_controller(
         start=tuple(draft.first_states()),
         steps=tuple(draft.definitions.items()),
         updates=updates,
+        divisors=tuple(draft.expanded(divisors)),
         findings=findings,
         notes=(*notes, *_method_notes(inversion)),
     )
@@ -201,10 +207,10 @@ def _invertible(order: RelativeOrder) -> tuple[RelativeOrder, list[str]]:
         2 if y in tiny else r for y, r in zip(order.system.outputs, order.orders, strict=True)
     ]
     notes = [
-        f"The input moves {name} directly, but with a tiny gain ({gain:.2g}), so its relative "
-        "order of 1 is probably an accident of the fit. "
+        f"The input moves {name} directly, but with a tiny gain ({share:.1g} of its response), "
+        "so its relative order of 1 is probably an accident of the fit. "
         f"Put relative_order = {wanted if wanted[1:] else wanted[0]} in the spec and fit again."
-        for name, gain in tiny.items()
+        for name, share in tiny.items()
     ]
     if not tiny:
         return order, notes

@@ -8,6 +8,8 @@ gives D^r y = drift + gain u, and the law solves this for the u with which
 The integral action is s = q(D) y - integral, with a(D) - a(ρ) = (D - ρ) q(D). The integral sums
 a(ρ) (target - y), plus whatever the limits took from D^r y. So on an exact model (D - ρ) s = -k s,
 even at a limit: s stays 0, the response has just the chosen poles, and nothing winds up.
+
+Poles beyond the r that this places are lags, through which the target and k s pass first.
 """
 
 import math
@@ -15,6 +17,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import sympy as sp
 
 from hopsym.errors import InputError
@@ -65,8 +68,8 @@ def write_law(
     channels: Sequence[Channel],
     targets: Sequence[sp.Symbol],
     limits: Limits,
-) -> None:
-    """Define each of the model's inputs in a draft that already has its states."""
+) -> list[sp.Expr]:
+    """Define the model's inputs in a draft that has its states. Return what the law divides by."""
     model, inputs = inversion.model, inversion.model.inputs
     bounds = [limits.get(u.name, (-math.inf, math.inf)) for u in inputs]
     memory = {} if inversion.is_affine else {u: draft.fresh(f"{u}_held") for u in inputs}
@@ -86,7 +89,7 @@ def write_law(
         _Loop(draft, model, channel, substitute(chain, base), target)
         for channel, chain, target in zip(channels, chains, targets, strict=True)
     ]
-    changes = _solved(draft, gains, [loop.demand for loop in loops])
+    changes, divisors = _solved(draft, gains, [loop.demand for loop in loops])
     speed = exact(_BRAKING * max((abs(p) for c in channels for p in c.poles), default=1))
     cuts, spans = [], spans_of(model)
     for u, change, bound in zip(inputs, changes, bounds, strict=True):
@@ -107,6 +110,7 @@ def write_law(
         cuts.append(applied - change)
     for loop, lost in zip(loops, gains * sp.Matrix(cuts), strict=True):
         loop.integrate(lost)
+    return divisors
 
 
 class _Loop:
@@ -115,7 +119,8 @@ class _Loop:
     def __init__(
         self, draft: Draft, model: System, channel: Channel, chain: Chain, target: sp.Symbol
     ) -> None:
-        name, a, rest = channel.output, channel.coefficients, int(bool(model.dt))
+        name, order, rest = channel.output, len(chain) - 1, int(bool(model.dt))
+        a = [rounded(c, 15) for c in np.atleast_1d(np.poly(channel.poles[:order])).real[::-1]]
         self._draft, self._rest, self._state = draft, rest, None
         labels = [f"{name}_model", *(f"{name}_{'dn'[rest]}{k}" for k in range(1, len(a)))]
         labels[-1] = f"{name}_drift"
@@ -123,15 +128,22 @@ class _Loop:
         if is_measured and chain[1:] and not rest:
             chain = [symbol(name), *chain[1:]]
         *lower, drift = map(draft.define, labels, chain)
-        steady = sum(a) if rest else a[0]
-        wanted = steady * target - sp.Add(*(c * y for c, y in zip(a, lower, strict=False)))
+        steady, correction = sum(a) if rest else a[0], sp.S.Zero
         if channel.integral is not None:
             q = [sum(a[k + 1 :]) if rest else a[k + 1] for k in range(len(lower))]
             self._start = sp.Add(*(c * y for c, y in zip(q, lower, strict=True)))
             self._state = draft.fresh(f"{name}_integral")
-            wanted -= (rest - rounded(channel.integral, 15)) * (self._start - self._state)
-            output = symbol(name) if is_measured else lower[0] if lower else model.outputs[name]
-            self._error = steady * (target - output)
+            correction = (rest - rounded(channel.integral, 15)) * (self._start - self._state)
+        aim = target - correction / steady
+        for k, pole in enumerate(channel.poles[order:], start=1):
+            if pole.imag:
+                raise InputError(f"poles of {name}: all but the first {order} must be real.")
+            lagged, kept = draft.fresh(f"{name}_lag{k}"), rounded(pole.real, 15)
+            draft.add_state(lagged, kept * lagged + (1 - kept) * aim, [*lower, drift][0])
+            aim = lagged
+        output = symbol(name) if is_measured else lower[0] if lower else model.outputs[name]
+        self._error = steady * (aim - output) + correction
+        wanted = steady * aim - sp.Add(*(c * y for c, y in zip(a, lower, strict=False)))
         self.demand = draft.define(f"{name}_wanted", wanted) - drift
 
     def integrate(self, lost: sp.Expr) -> None:
@@ -140,16 +152,20 @@ class _Loop:
             self._draft.add_state(self._state, update, self._start)
 
 
-def _solved(draft: Draft, gains: sp.ImmutableMatrix, demands: Sequence[sp.Expr]) -> list[sp.Expr]:
-    """Use Cramer's rule, which divides by nothing but the determinant."""
+def _solved(
+    draft: Draft, gains: sp.ImmutableMatrix, demands: Sequence[sp.Expr]
+) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """Return the solution and its divisors. Cramer's rule divides by the determinant alone."""
     if gains.is_diagonal():
-        return [demand / gain for demand, gain in zip(demands, gains.diagonal(), strict=True)]
+        divisors = list(gains.diagonal())
+        return [demand / gain for demand, gain in zip(demands, divisors, strict=True)], divisors
     if not gains.free_symbols:
-        return list(gains.inv() * sp.Matrix(demands))
+        return list(gains.inv() * sp.Matrix(demands)), []
     if gains.rows > _MOST_COUPLED:
         raise InputError(f"A law is written out for at most {_MOST_COUPLED} coupled inputs.")
     determinant = draft.define("determinant", gains.det(method="laplace"))
-    return [row / determinant for row in gains.adjugate(method="laplace") * sp.Matrix(demands)]
+    numerators = gains.adjugate(method="laplace") * sp.Matrix(demands)
+    return [numerator / determinant for numerator in numerators], [determinant]
 
 
 def _clipped(value: sp.Expr, low: sp.Expr | None, high: sp.Expr | None) -> sp.Expr:

@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
-from hopsym.errors import InputError, listing, located
+from hopsym.errors import InputError, listing
+from hopsym.feedback import trial
 from hopsym.feedback.controller import Controller
-from hopsym.feedback.options import by_name
-from hopsym.feedback.rest import at_rest
 from hopsym.feedback.sampled import run_sampled
 from hopsym.feedback.wiring import Wiring
 from hopsym.files import FilePath
@@ -23,8 +21,6 @@ from hopsym.model.system import System
 from hopsym.numeric.functions import to_numpy
 from hopsym.numeric.simulation import run_from
 from hopsym.specs.storage import load
-from hopsym.structure.point import operating_point
-from hopsym.symbolic.numbers import exact
 
 _TIME_CONSTANTS = 20  # in a run, unless it has not yet come to rest
 _LENGTHENINGS = (1, 3, 9)
@@ -43,6 +39,8 @@ class ClosedLoop(Result):
     """The loop, with the targets as its inputs. None where the controller is sampled."""
     targets: dict[str, float]
     response: Log
+    singular_time: float | None
+    """When a gain that the law divides by first changed sign, if one did."""
     notes: tuple[str, ...]
 
     @property
@@ -59,7 +57,12 @@ class ClosedLoop(Result):
 
     @property
     def settling_time(self) -> float | None:
-        """When the outputs come within 2% of their steps for good. None if they do not."""
+        """When the outputs come within 2% of their steps for good.
+
+        None if they do not, or only by way of an input that is unbounded.
+        """
+        if self.singular_time is not None or self._growing_inputs:
+            return None
         row = self.rows_outside(_BAND)
         return float(self.time[row]) if row <= 0.8 * (len(self.time) - 1) else None
 
@@ -78,6 +81,10 @@ class ClosedLoop(Result):
         floor = 1e-9 * (np.abs([*self.targets.values()]) + (not steps.any()))
         outside = np.flatnonzero((self._errors > share * sizes + floor).any(axis=1))
         return int(outside[-1]) + 1 if len(outside) else 0
+
+    @property
+    def _growing_inputs(self) -> list[str]:
+        return [name for name in self.controller.law if _is_growing(self[name])]
 
     @property
     def _errors(self) -> np.ndarray:
@@ -101,13 +108,20 @@ class ClosedLoop(Result):
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
     def _advice(self) -> str:
+        if self.singular_time is not None:
+            return f"The law divides by a gain that passes 0 near t = {self.singular_time:.3g}."
         if limited := [
             u for u, pair in self.controller.limits if np.isclose(self[u][-1], pair).any()
         ]:
             return f"It ends with {listing(limited)} at a limit."
+        if self.rows_outside(_BAND) < 2 / 3 * len(self.time):
+            return f"The outputs are held, but with {listing(self._growing_inputs)} running away."
         if self.is_converging:
             return "It is still closing in; a longer run would tell."
-        return "Try other poles, limits on the input, or a model fitted over a wider range."
+        remedies = ["a shorter sample time"] * (self.system is None and not self.controller.dt)
+        remedies += ["other poles", "limits on the input"]
+        remedies += ["a model fitted over a wider range"] * bool(self.controller.model.training)
+        return f"Try {', or '.join(remedies)}."
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -130,9 +144,9 @@ def closed_loop(
 ) -> ClosedLoop:
     """Step the targets, and run the controller on a plant: a system, a spec, or its own model.
 
-    `target` is a number, a list, or a mapping from outputs. The plant starts at its point, apart
-    from what `initial_state` names. With `sample_time`, or if only one of the two is discrete, the
-    controller reads the plant at intervals and holds its output between them.
+    `target` is a number, a list, or a mapping from outputs. The plant starts at rest, apart from
+    what its point or `initial_state` names. With `sample_time`, or if only one of the two is
+    discrete, the controller reads the plant at intervals and holds its output between them.
 
     Examples
     --------
@@ -146,15 +160,15 @@ def closed_loop(
     plant = load(plant) if isinstance(plant, str | os.PathLike) else plant or controller.model
     plant.require_values("The plant of a closed loop")
     wiring = Wiring(controller, plant)
-    period = _period(wiring, _positive(sample_time, "sample_time"))
-    duration = _positive(duration, "duration")
-    point = _first_point(plant, initial_state or {})
-    targets = _targets(wiring, point, target)
+    period = trial.period_of(wiring, trial.positive(sample_time, "sample_time"))
+    duration = trial.positive(duration, "duration")
+    point = trial.first_point(plant, initial_state or {})
+    targets = trial.targets_of(wiring, point, target)
     start = wiring.first_states(point, list(targets.values()))
 
     if duration:
         return _run(wiring, start, targets, period, duration)
-    usual = _TIME_CONSTANTS * _time_constant(controller)
+    usual = _TIME_CONSTANTS * trial.time_constant(controller)
     for factor in _LENGTHENINGS:
         loop = _run(wiring, start, targets, period, float(f"{factor * usual:.2g}"))
         if loop.rows_outside(_AT_REST) < 0.9 * len(loop.time) or not loop.is_converging:
@@ -177,12 +191,34 @@ def _run(
         log = Log((*(u.name for u in system.inputs), *names), time, np.tile(row, (rows, 1)))
         run = run_from(system, log, start)
         values, notes = run.response.select(names), list(run.notes)
+        states = run.states[:, len(plant.states) :]
     else:
-        values = run_sampled(wiring, start, list(targets.values()), period, rows)
+        values, states = run_sampled(wiring, start, list(targets.values()), period, rows)
         notes = [f"the controller reads the plant every {period:g}."]
     response = Log(names, time, values, "the closed loop")
     notes += _range_notes(controller.model, response)
-    return ClosedLoop(controller, plant, system, targets, response, tuple(notes))
+    singular = _singular_time(controller, targets, response, states)
+    return ClosedLoop(controller, plant, system, targets, response, singular, tuple(notes))
+
+
+@np.errstate(all="ignore")
+def _is_growing(signal: np.ndarray) -> bool:
+    """Whether it moves visibly in its last third, and more than in the middle one."""
+    *_, middle, last = map(np.sum, np.array_split(abs(np.diff(signal)), 3))
+    visible = _BAND * np.ptp(signal) + 1e-9 * abs(signal[-1])
+    return not (np.isfinite(last) and last <= max(middle, visible))
+
+
+def _singular_time(
+    controller: Controller, targets: dict[str, float], response: Log, states: np.ndarray
+) -> float | None:
+    """A solver can step over a pole of the law, and go on as if the input had been finite."""
+    readings = response.select([y.name for y in controller.measurements])
+    inputs = np.hstack([np.tile([*targets.values()], (len(response), 1)), readings])
+    with np.errstate(all="ignore"):
+        signs = np.sign(to_numpy(controller).function_of(controller.divisors)(states, inputs))
+    flipped = (signs == -signs[0]).any(axis=1)
+    return float(response.time[flipped.argmax()]) if flipped.any() else None
 
 
 def _range_notes(model: System, response: Log) -> list[str]:
@@ -194,57 +230,5 @@ def _range_notes(model: System, response: Log) -> list[str]:
             abs(response[span.name] - (span.min + span.max) / 2) > 0.6 * (span.max - span.min)
         ).any()
     ]
-    return [f"the loop leaves the range of the training data in {listing(outside)}."] * bool(
-        outside
-    )
-
-
-def _positive(number: Any, name: str) -> float:
-    """Return 0 for None."""
-    with located(name):
-        if number is not None and not exact(number) > 0:
-            raise InputError("it must be positive.")
-    return float(number or 0)
-
-
-def _period(wiring: Wiring, given: float) -> float:
-    """Return the time between the controller's samples, which is 0 if it is continuous."""
-    own, plants = float(wiring.controller.dt), float(wiring.plant.dt)
-    period = own or given or plants
-    if given and not math.isclose(given, period):
-        raise InputError(f"sample_time: the controller is discrete, with dt = {own:g}.")
-    if plants and not math.isclose(period / plants, round(period / plants)):
-        raise InputError(
-            f"The controller's step, {period:g}, is no whole multiple of the plant's, {plants:g}."
-        )
-    return period
-
-
-def _first_point(plant: System, given: Mapping[str, float]) -> dict[sp.Symbol, float]:
-    # A point in the spec is where the user wants the plant to start, at rest or not.
-    values = operating_point(plant if plant.point else at_rest(plant)).values
-    with located("initial_state"):
-        named = by_name(given, [x.name for x in plant.states], "a state of the plant")
-        return {v: float(exact(named[v.name]) if v.name in named else values[v]) for v in values}
-
-
-def _targets(wiring: Wiring, point: Mapping[sp.Symbol, float], given: Any) -> dict[str, float]:
-    """An output without a target stays where it is. If none has one, all take a modest step."""
-    plant, model = wiring.plant, wiring.controller.model
-    x, u = ([point[v] for v in group] for group in (plant.states, plant.inputs))
-    outputs = to_numpy(plant).function_of([wiring.signals[name] for name in model.outputs])(x, u)
-    first = dict(zip(model.outputs, outputs.tolist(), strict=True))
-    if given is not None:
-        with located("target"):
-            named = by_name(given, list(first), "an output")
-            return first | {name: float(exact(value)) for name, value in named.items()}
-    widths = {s.name: s.max - s.min for s in model.training.signals} if model.training else {}
-    return {n: y + float(f"{0.1 * (widths.get(n) or abs(y) or 1):.1g}") for n, y in first.items()}
-
-
-def _time_constant(controller: Controller) -> float:
-    channels, dt = controller.channels, float(controller.dt)
-    poles = [p for c in channels for p in (*c.poles, c.integral) if p is not None]
-    if dt:
-        return dt / -math.log(max([0.5, *map(abs, poles)]))
-    return 1 / min((-pole.real for pole in poles), default=1)
+    note = f"the loop leaves the range of the training data in {listing(outside)}."
+    return [note] if outside else []

@@ -20,13 +20,9 @@ class Channel:
 
     output: str
     poles: tuple[complex, ...]
+    """Any beyond the relative order are lags, through which the target passes."""
     integral: float | None
     """The pole with which a steady model error is removed. The target does not excite it."""
-
-    @property
-    def coefficients(self) -> list[sp.Expr]:
-        """Those of the polynomial whose roots are the poles, constant term first."""
-        return [rounded(c, 15) for c in np.atleast_1d(np.poly(self.poles)).real[::-1]]
 
 
 def rounded(number: float, digits: int) -> sp.Expr:

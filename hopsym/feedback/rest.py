@@ -14,6 +14,8 @@ from hopsym.structure.point import Values, operating_point
 from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.walk import substitute
 
+_STARTS = 32
+
 
 def at_rest(system: System) -> System:
     """Move the point to an equilibrium, if it is none. Fitted equations rest within their data.
@@ -36,12 +38,21 @@ def at_rest(system: System) -> System:
     return system
 
 
+@np.errstate(all="ignore")
 def _with_inputs_held(system: System, start: Values) -> dict[sp.Symbol, sp.Expr]:
     x, u = (np.array([[start[v] for v in part]], float) for part in (system.states, system.inputs))
-    with np.errstate(all="ignore"):
-        root = newton(field_of(system), x, u)[0]
-    found = np.isfinite(root).all()
-    return dict(zip(system.states, map(exact, root.tolist()), strict=True)) if found else {}
+    field = field_of(system)
+    roots = newton(field, x, u)
+    # 0 is a poor start for a level under a square root.
+    if not (np.isfinite(roots).all() and np.isfinite(field.slopes(x, u)).all()):
+        shape = np.clip(10**8 // x.size**3, 1, _STARTS), x.size
+        spread = 10 ** np.random.default_rng(0).uniform(-2, 2, shape)
+        roots = newton(field, np.where(x, x, spread), np.repeat(u, len(spread), axis=0))
+    roots = roots[np.isfinite(roots).all(axis=1)]
+    if not len(roots):
+        return {}
+    nearest = min(roots, key=lambda root: abs(root - x).sum())
+    return dict(zip(system.states, map(exact, nearest.tolist()), strict=True))
 
 
 def _with_outputs_held(system: System, start: Values) -> dict[sp.Symbol, sp.Expr]:

@@ -18,8 +18,8 @@ _MOST_SUBSTEPS = 4096
 
 def run_sampled(
     wiring: Wiring, start: np.ndarray, targets: list[float], period: float, rows: int
-) -> np.ndarray:
-    """Return a row for each sample: the plant's signals, and then the controller's outputs."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the plant's signals and the controller's outputs, and then the controller's states."""
     plant, controller = wiring.plant, wiring.controller
     read = to_numpy(plant).function_of(list(wiring.signals.values()))
     law = to_numpy(controller).outputs
@@ -30,14 +30,15 @@ def run_sampled(
     x, z = np.split(start, [len(plant.states)])
     u = np.array([*plant.point_inputs.values()], float)
     table = np.full((rows, len(wiring.signals) + len(driven)), np.nan)
+    states = np.full((rows, len(z)), np.nan)
     with np.errstate(all="ignore"):
-        for row in table:
+        for row, state in zip(table, states, strict=True):
             u[driven] = law(z, [*targets, *read(x, u)[sensed]])
-            row[:] = [*read(x, u), *u[driven]]
+            row[:], state[:] = [*read(x, u), *u[driven]], z
             if not np.isfinite(row).all():
                 break
             x, z = move_plant(x, u), move_controller(z, np.append(targets, row[sensed]))
-    return table
+    return table, states
 
 
 def _stepper(system: System, period: float) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:

@@ -119,4 +119,4 @@ def _weakest(
 
 
 def complex_text(number: complex) -> str:
-    return f"{number:.4g}" if number.imag else f"{number.real:.4g}"
+    return f"{number if number.imag else number.real:.6g}"

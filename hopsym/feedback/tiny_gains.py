@@ -8,17 +8,17 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hopsym.feedback.linear import linearised, natural_rates
+from hopsym.feedback.linear import OFF_AXIS, linearised, natural_rates, transfer
 from hopsym.model.lure import LureNetwork
 from hopsym.model.system import System
 from hopsym.structure.relative_order import RelativeOrder, relative_order
 from hopsym.structure.zero_dynamics import zero_dynamics
 
-_TINY = 0.1  # of the effect that comes by way of the other states
+_TINY = 0.1  # of the whole response
 
 
 def tiny_gains(order: RelativeOrder) -> dict[str, float]:
-    """Return the gains that matter little at the output's own rate."""
+    """Return the share of the response at its own rate, for each output where that is tiny."""
     system, point = order.system, order.point.values
     if not (isinstance(system.network, LureNetwork) and system.training and 1 in order.orders):
         return {}
@@ -26,10 +26,9 @@ def tiny_gains(order: RelativeOrder) -> dict[str, float]:
     widths = {span.name: span.max - span.min for span in system.training.signals}
     sizes, tiny = np.array([widths.get(u.name, 1) for u in system.inputs]), {}
     for name, row, rate in zip(system.outputs, C, natural_rates(system, point), strict=True):
-        s = (0.05 + 1j) * rate
-        whole = s * row @ np.linalg.solve(s * np.eye(len(A)) - A, B)
-        if 0 < abs(row @ B) @ sizes < _TINY * abs(whole) @ sizes:
-            tiny[name] = float(abs(row @ B).max())
+        (whole,) = rate * abs(transfer(A, B, row, [OFF_AXIS * rate])) @ sizes
+        if 0 < (direct := abs(row @ B) @ sizes) < _TINY * whole:
+            tiny[name] = float(direct / whole)
     return tiny
 
 

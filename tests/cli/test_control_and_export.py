@@ -24,6 +24,11 @@ def test_a_missed_target_exits_with_1(command, plant):
     assert done.exit_code == 1 and "does not settle" in done.stdout
 
 
+def test_a_plant_that_does_not_settle_exits_with_1_without_a_target(command, plant, tmp_path):
+    (stuck := tmp_path / "stuck.toml").write_text(plant.read_text().replace("0.5*", "0*"))
+    assert command("control", plant, "--plant", stuck).exit_code == 1
+
+
 @pytest.mark.parametrize(("hidden", "status"), [("z + x", 1), ("x - z^3", 3)])
 def test_a_refusal_says_whether_it_is_certain(command, tmp_path, hidden, status):
     spec = tmp_path / "plant.toml"

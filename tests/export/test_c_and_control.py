@@ -105,6 +105,21 @@ def test_a_controller_in_c_gives_the_inputs_of_the_sampled_loop(compiled, exampl
     assert abs(torque[:, 0] - loop["torque"]).max() < 1e-6
 
 
+def test_c_is_as_accurate_in_tiny_units(compiled):
+    x = np.zeros(1)
+    compiled(hs.equations({"charge": "1e-15*u - charge"}))("step", x, np.ones(1), 1)
+    assert x[0] * 1e15 == pytest.approx(1 - np.exp(-1), rel=1e-10)
+
+
+@pytest.mark.skipif(not shutil.which("gcc"), reason="there is no gcc")
+def test_a_model_and_its_controller_share_a_file():
+    plant = hs.equations({"y": "k*u - max(y, 0)"}, parameters={"k": 2}, point={"y": 2, "u": 1})
+    parts = [plant, hs.linearizing_controller(plant, limits=(0, 3))]
+    code = "".join([*map(hs.to_c, parts), hs.to_c(plant, name="twin")])
+    flags = "-std=c99 -Wall -Wextra -Werror -fsyntax-only -x c -"
+    assert subprocess.run(["gcc", *flags.split()], input=code.encode()).returncode == 0
+
+
 @pytest.mark.parametrize("options", [{"name": "a*/"}, {"substeps": 0}, {"substeps": 1.5}])
 def test_bad_options_for_c_are_refused(options):
     with pytest.raises(hs.InputError, match=next(iter(options))):

@@ -90,6 +90,13 @@ def test_poles_and_zeros_are_drawn_where_they_lie():
     assert zeros.get_xdata() == pytest.approx([-1])
 
 
+def test_a_far_zero_is_named_and_leaves_the_poles_readable():
+    plant = hs.equations({"x": "z - x + u/100000", "z": "u - 3*z"}, outputs={"y": "x"})
+    axes = hs.plot(plant, Figure().add_subplot(), kind="poles")
+    assert -5 < axes.get_xlim()[0] < -3
+    assert axes.get_legend().get_texts()[-1].get_text() == "zero at -1e+05"
+
+
 def test_a_portrait_is_in_the_units_of_the_log():
     model = hs.equations({"x": "-x"}, outputs={"y": "3 + 2*x"})
     axes = hs.plot(model, Figure().add_subplot(), plant=hs.equations({"y": "3 - y"}))

@@ -74,6 +74,41 @@ def test_a_locally_recurrent_network_reaches_its_target():
     assert replayed["y"][-1] == pytest.approx(1, abs=1e-4)
 
 
+def test_a_small_first_gain_gives_the_target_lags_of_the_chosen_poles():
+    model = hs.equations({"a": "0.9*a + 0.1*tanh(u)"}, outputs={"y": "a + 0.06*tanh(u)"}, dt=1)
+    loop = hs.closed_loop(hs.linearizing_controller(model, poles=0.9), target=0.5)
+    wanted = signal.lfilter([0, 0, 0.01], np.poly([0.9, 0.9]), np.full(len(loop.time), 0.5))
+    assert abs(loop["y"] - wanted).max() < 1e-4
+
+
+def test_an_input_that_runs_away_has_not_settled():
+    plant = hs.equations({"y": "z + u", "z": "(y - 1)*z + y"}, inputs=["u"], outputs={"y": "y"})
+    controller = hs.linearizing_controller(plant, poles=-1)
+    held, lost = (hs.closed_loop(controller, target=target) for target in (0.8, 1.2))
+    assert held.settling_time and lost.final_error[0] < 1e-6
+    assert lost.settling_time is None and "u running away" in str(lost)
+
+
+def test_a_loop_that_steps_over_a_pole_of_the_law_has_not_settled():
+    controller = hs.linearizing_controller(hs.equations({"y": "cos(y)*u"}), poles=-1)
+    loop = hs.closed_loop(controller, target=2)
+    assert loop.settling_time is None
+    assert loop.singular_time == pytest.approx(-np.log(1 - np.pi / 4), abs=0.05)
+
+
+@pytest.mark.parametrize("point", [{"q": 2}, {"b": 4}])
+def test_tanks_come_to_rest_from_a_partial_point(point):
+    tanks = {"a": "q - 2*sqrt(a)", "b": "2*sqrt(a) - sqrt(b)"}
+    plant = hs.equations(tanks, inputs=["q"], outputs={"b": "b"}, point=point)
+    loop = hs.closed_loop(hs.linearizing_controller(plant), plant, 5)
+    assert loop["b"][0] == pytest.approx(4) and loop.final_error[0] < 1e-4
+
+
+def test_default_poles_of_a_servo_are_those_of_its_speed():
+    motor = hs.equations({"a": "w", "w": "i - 20*w", "i": "u - 2000*i"}, outputs={"a": "a"})
+    assert hs.linearizing_controller(motor).channels[0].poles[0] == pytest.approx(-20, abs=2)
+
+
 def test_integral_action_removes_the_error_of_a_wrong_model():
     model = arm(speed="-7*angle - 2*speed + 0.7*torque")
     errors = [
