@@ -9,6 +9,7 @@ from hopsym.errors import InputError, counted
 from hopsym.logs.cells import Table
 from hopsym.logs.headings import TIME
 
+_OVERLOADS = (9.9e37, -9.9e37, 9.91e37)  # SCPI's infinities and NaN
 _JITTER = 0.1  # of one step
 _RATE_ERROR = 0.01  # of the mean step
 
@@ -33,6 +34,16 @@ def check_values(table: Table, inputs: Collection[str]) -> None:
         else:
             fault = f"falls from {before:.15g} to {after:.15g}. Give each run as a log, in order"
         raise InputError(f"{table.place(row + 1)}: the time {fault}.")
+
+
+def overload_notes(table: Table) -> list[str]:
+    """Point out the numbers that an instrument writes in place of a reading."""
+    return [
+        f"{table.place(row)}: {name} is {values[row]:g}, an instrument's mark for an overload. "
+        "Leave such a measurement empty."
+        for name, values in table.columns.items()
+        if name != TIME and (row := _first(np.isin(values, _OVERLOADS))) is not None
+    ]
 
 
 def serial_date_notes(time: np.ndarray) -> list[str]:

@@ -33,7 +33,8 @@ def folded(text: str) -> str:
 @lru_cache(maxsize=10_000)
 def _spellings(heading: str) -> tuple[str, str, str, str]:
     """List what a heading may stand for, from the most literal reading to the least."""
-    heading = heading.removeprefix("'")  # which keeps it text in a spreadsheet
+    if heading.startswith("'"):  # it is quoted, or kept as text in a spreadsheet
+        heading = heading[1:].removesuffix("'")
     bare = without_unit(heading)
     return heading, bare, folded(heading), folded(bare)
 

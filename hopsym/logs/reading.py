@@ -11,7 +11,7 @@ from hopsym.errors import InputError, located, quoted, suggestion
 from hopsym.files import accessing
 from hopsym.logs.arrays import read_arrays
 from hopsym.logs.cells import Table
-from hopsym.logs.checks import check_even_steps, check_values, serial_date_notes
+from hopsym.logs.checks import check_even_steps, check_values, overload_notes, serial_date_notes
 from hopsym.logs.headings import TIME, TIME_HEADINGS, Request
 from hopsym.logs.log import Log
 from hopsym.model.locally_recurrent import LocallyRecurrent
@@ -93,7 +93,7 @@ def _read(
         time = _time(table, system)
         names = logged if system else [n for n in table.columns if n != TIME]
         values = np.full((len(time), len(names)), np.nan)
-        notes = [*table.notes, *serial_date_notes(time)]
+        notes = [*table.notes, *overload_notes(table), *serial_date_notes(time)]
         for j, name in enumerate(names):
             if name in table.columns:
                 values[:, j] = table.columns[name]

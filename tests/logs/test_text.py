@@ -74,6 +74,7 @@ ORDINARY = {
     ),
     "remarks left off": f"{HEADER},remark\n" + BODY.replace("950", "950,valve"),
     "commented out": "n,t,flow,level\n1,0,1.5,2400\n#2,.1,0,0\n3,.25,-2.125,950\n4,.5,3,1234.5",
+    "single quotes": "'t','flow','level'\n" + BODY,
     "full-width units": "t（秒）,flow（升）,level\n" + BODY,
     "matlab timetable": "Time,flow,level\n" + re.sub(r"(?m)^([\d.]+),", r"\1 sec,", BODY),
     "pandas durations": re.sub(r"(?m)^0", "0 days 00:00:00", CLEAN),
@@ -170,6 +171,11 @@ def test_a_number_in_doubt_is_never_read_in_silence(read, content, level):
     log = read(content)
     assert_array_equal(log["level"], [level, 950])
     assert f"which is read as {level}" in log.notes[0]
+
+
+def test_an_overload_is_never_read_in_silence(read):
+    (note,) = read(CLEAN.replace("950", "+9.90E+37")).notes
+    assert "line 3: level is 9.9e+37, an instrument's mark for an overload" in note
 
 
 def test_a_row_of_ones_is_not_taken_for_units(read):
