@@ -1,6 +1,6 @@
 """How far the stability tests reach, how often they give no verdict, and how fast they are.
 
-python -m analysis.bench_stability [reach] [unknown] [speed] [size]
+python -m analysis.bench_stability [reach] [unknown] [speed] [slowest] [size]
 """
 
 import sys
@@ -13,7 +13,10 @@ import hopsym as hs
 from analysis.stability_networks import KINDS, Loop, abscissa, random_loop
 from analysis.timing import cpu_seconds, print_table
 from hopsym.certificates import lmis
+from hopsym.certificates.budget import Budget
 from hopsym.certificates.checks import certifies
+from hopsym.certificates.general import propose_with_most_margin
+from hopsym.certificates.scaling import Balanced
 from hopsym.certificates.stability import prove
 from hopsym.rigour.lure import Lure
 
@@ -65,16 +68,26 @@ def reach_of(loop, claim, bound):
     return largest_scale(is_proved, 1.0)
 
 
+def cvxpy_proves(loop, popov):
+    """Try the circle or Popov criterion with the general solver alone."""
+    lure, test = Lure.of(loop.system()), {"test": "Popov" if popov else "circle"}
+    proposals = propose_with_most_margin(Balanced.of(*lure.loop), popov, Budget())
+    return any(certifies(lure, test | proposal) for proposal in proposals)
+
+
 def reach():
+    """The last column counts the networks that cvxpy proves contracting 0.003 beyond our reach."""
     rows = []
     for kind, (n, count) in product(KINDS, [(5, 30), (10, 15), (20, 10)]):
-        random, reaches = np.random.default_rng(n), []
+        random, reaches, beaten = np.random.default_rng(n), [], 0
         while len(reaches) < count:
             loop = random_loop(kind, n, random)
             if np.isfinite(bound := vertex_bound(loop, random)):
                 reaches.append([reach_of(loop, c, bound) for c in ("contracting", "stable")])
-        rows.append((kind, n, count, *np.mean(reaches, axis=0), np.min(reaches, axis=0)[1]))
-    print_table(["Kind", "Neurons", "Count", "Contracting", "Stable", "Stable, worst"], rows)
+                beaten += cvxpy_proves(loop.times((reaches[-1][0] + 0.003) * bound), popov=False)
+        rows.append((kind, n, count, *np.mean(reaches, axis=0), np.min(reaches, axis=0)[1], beaten))
+    header = ["Kind", "Neurons", "Count", "Contracting", "Stable", "Stable, worst", "Beaten"]
+    print_table(header, rows)
 
 
 def unknown():
@@ -122,6 +135,20 @@ def speed():
     print_table(header, rows)
 
 
+def slowest():
+    """All three claims, about the edge of stability, where every test and search has to run."""
+    rows = []
+    for n in (5, 10, 20, 30, 100):
+        random, times = np.random.default_rng(n), []
+        for kind in KINDS * 10:
+            loop = random_loop(kind, n, random)
+            edge = first_unstable_scale(loop, np.vstack([np.ones(n), random.random((3, n)) < 0.6]))
+            system = loop.times(min(edge, 50) * random.uniform(0.8, 1.3)).system()
+            times.append(cpu_seconds(lambda system=system: hs.stability(system))[0])
+        rows.append((n, np.median(times), max(times)))
+    print_table(["Neurons", "Median, s", "Slowest of 30, s"], rows)
+
+
 def size():
     """All three claims, with the default budget."""
     rows = []
@@ -133,6 +160,6 @@ def size():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (reach, unknown, speed, size)}
+    parts = {part.__name__: part for part in (reach, unknown, speed, slowest, size)}
     for name in sys.argv[1:] or parts:
         parts[name]()

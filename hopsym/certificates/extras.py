@@ -49,7 +49,7 @@ def with_equilibria(
     judged = list(_judged_equilibria(system, field, result.locally_stable.verdict, budget))
     names = [state.name for state in system.states]
     equilibria = (Equilibrium(dict(zip(names, map(float, x), strict=True)), v) for x, v in judged)
-    result = replace(result, equilibria=tuple(equilibria))
+    result = replace(result, equilibria=tuple(equilibria), excuse=budget.excuse)
     if not region:
         return result
     if result.stable.verdict == "proved":

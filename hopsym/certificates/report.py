@@ -32,6 +32,8 @@ class Stability(Result):
     """One for each locally stable equilibrium that has one, unless `stable` is proved."""
     note: str = ""
     """Why there are no regions."""
+    excuse: str = ""
+    """Says so if the time budget cut the search for equilibria short."""
 
     @property
     def findings(self) -> dict[str, Finding]:
@@ -44,7 +46,7 @@ class Stability(Result):
         lines += [str(bound) for bound in (self.rate, self.gain) if bound]
         at = f" at {values_text(self.inputs)}" if self.inputs else ""
         if self.equilibria is not None:
-            lines += _section(f"equilibria found{at}", self.equilibria, "none")
+            lines += _section(f"equilibria found{at}", self.equilibria, f"none{self.excuse}")
         if self.regions is not None:
             lines += _section(f"regions of attraction{at}", self.regions, self.note)
         return "\n  ".join(["Stability", *lines])

@@ -6,39 +6,32 @@ import numpy as np
 import pytest
 
 import hopsym as hs
-from analysis.bench_stability import largest_scale, reach_of, vertex_bound
+from analysis.bench_stability import cvxpy_proves, largest_scale, reach_of, vertex_bound
 from analysis.stability_networks import KINDS, Loop, random_loop
 from hopsym.certificates import general, lmis
 from hopsym.certificates.budget import Budget
 from hopsym.certificates.checks import certifies
 from hopsym.certificates.frequencies import propose_diagonal
-from hopsym.certificates.scaling import Balanced
 from hopsym.certificates.stability import prove
 from hopsym.rigour.lure import Lure
 
 
 @pytest.fixture
 def structured_only(monkeypatch):
-    """Return cvxpy's solver, which the ladder then lacks, so that it can be the oracle."""
-    oracle = general.propose_with_most_margin
+    """Take cvxpy's solver from the ladder, so that it can be the oracle."""
     monkeypatch.setattr(general, "propose_with_most_margin", lambda *_: iter(()))
-    return oracle
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("claim", ["contracting", "stable"])
 def test_the_structured_solver_reaches_as_far_as_cvxpy(kind, claim, structured_only):
-    def cvxpy_proves(loop):
-        lure, popov = Lure.of(loop.system()), claim == "stable"
-        proposals = structured_only(Balanced.of(*lure.loop), popov, Budget())
-        return any(certifies(lure, {"test": "Popov" if popov else "circle"} | p) for p in proposals)
-
-    random = np.random.default_rng(1)
+    random, popov = np.random.default_rng(1), claim == "stable"
     for _ in range(3):
         loop = random_loop(kind, 5, random)
         bound = vertex_bound(loop, random)
         limit = bound * reach_of(loop, claim, bound)
-        assert cvxpy_proves(loop.times(0.99 * limit)) and not cvxpy_proves(loop.times(1.01 * limit))
+        assert cvxpy_proves(loop.times(0.99 * limit), popov)
+        assert not cvxpy_proves(loop.times(1.01 * limit), popov)
         assert prove(loop.times(1.001 * bound).system(), claim).verdict == "unknown"
 
 

@@ -107,6 +107,7 @@ def test_a_spent_budget_gives_unknown_and_says_so():
     assert all(
         f.verdict == "unknown" and "time budget" in f.reason for f in result.findings.values()
     )
+    assert "none within the time" in str(hs.stability(MILD_SPIRAL, equilibria=True, seconds=1e-9))
     with pytest.raises(hs.InputError, match="positive"):
         hs.stability(MILD_SPIRAL, seconds=float("nan"))
 
