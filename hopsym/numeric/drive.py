@@ -30,13 +30,13 @@ class Drive:
 
     @property
     def weights(self) -> np.ndarray:
-        return np.hsplit(self.samples[:, self.curves.shape[1] :], 2)[1]
+        return self.samples[:, (self.samples.shape[1] + self.curves.shape[1]) // 2 :]
 
     @property
     def measurements(self) -> np.ndarray:
         """(rows, signals), with NaN where there is none."""
-        targets, weights = np.hsplit(self.samples[:, self.curves.shape[1] :], 2)
-        return np.where(weights > 0, targets, np.nan)
+        targets = self.samples[:, self.curves.shape[1] : -self.weights.shape[1]]
+        return np.where(self.weights > 0, targets, np.nan)
 
 
 def drive_for(

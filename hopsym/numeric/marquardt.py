@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from hopsym.numeric.objective import EXACT, Model, Objective
+from hopsym.numeric.objective import Model, Objective
 
 Watch = Callable[["Descent"], bool | None]
 """Called after each iteration. It may return True to stop the descent."""
@@ -47,7 +47,9 @@ class Descent:
         candidate = np.clip(self.candidate, ranges.lower, ranges.upper)
         with np.errstate(all="ignore"):
             loss = objective.problem.loss(candidate)
-            values = [float(_values(np.array([loss]), objective.costs(candidate[:, None]))[0])]
+            values = [
+                float(objective.values(np.array([loss]), objective.costs(candidate[:, None]))[0])
+            ]
             history = (*self.history[:-1], loss)
             damping = min(self.damping, _FIRST_DAMPING)
             descent = Descent(objective, candidate, values[0], history, damping)
@@ -57,7 +59,7 @@ class Descent:
                 values.append(better.value)
                 descent = replace(better, pace=values[-1 - _WINDOW :][0] - better.value)
                 stalled = len(values) > _WINDOW and descent.pace < tolerance
-                if (watch and watch(descent)) or stalled or descent.loss < EXACT:
+                if (watch and watch(descent)) or stalled or descent.loss < objective.floor:
                     break
         return descent
 
@@ -82,7 +84,7 @@ class Descent:
             first_inside = np.isfinite(costs).reshape(len(lengths), -1).argmax(axis=0)
             kept = first_inside * steps.shape[1] + np.arange(steps.shape[1])
             losses = objective.problem.losses(trials[:, kept])
-            values = _values(losses, costs[kept])
+            values = objective.values(losses, costs[kept])
             best = values.argmin()
             if values[best] < self.value:
                 return replace(
@@ -115,7 +117,3 @@ class Descent:
             return steps
 
         return solve
-
-
-def _values(losses: np.ndarray, costs: np.ndarray) -> np.ndarray:
-    return np.fmin(np.log(losses + EXACT) + costs, np.inf)

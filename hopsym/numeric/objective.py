@@ -14,7 +14,6 @@ import numpy as np
 
 from hopsym.numeric.problem import Problem, Ranges
 
-EXACT = 1e-26  # a loss that is only rounding
 _KEPT_ENTRIES = 2**22  # a Jacobian up to this size is kept, for `Model.missed`
 
 
@@ -50,6 +49,8 @@ class Objective:
     problem: Problem
     penalty: float = 0.0
     barrier: Barrier | None = None
+    floor: float = 1e-26
+    """Added to the loss, so that an exact fit is not an infinitely deep well."""
 
     @cached_property
     def ranges(self) -> Ranges:
@@ -60,6 +61,9 @@ class Objective:
         """Return the penalty and the barrier, which need no simulation."""
         costs = self._ridge @ (candidates - self.ranges.centre[:, None]) ** 2
         return costs + self.barrier.values(candidates) if self.barrier else costs
+
+    def values(self, losses: np.ndarray, costs: np.ndarray) -> np.ndarray:
+        return np.fmin(np.log(losses + self.floor) + costs, np.inf)
 
     def model(self, candidate: np.ndarray) -> Model:
         penalty = Model(self._ridge * (candidate - self.ranges.centre), np.diag(self._ridge))
@@ -81,7 +85,7 @@ class Objective:
                     gram[whole_i, whole_j] += product[part_i, part_j]
             if keep:
                 blocks.append((rows, own))
-        squares = gram[-1, -1] + EXACT * problem.count
+        squares = gram[-1, -1] + self.floor * problem.count
 
         def missed(steps: np.ndarray) -> np.ndarray:
             residuals, gradients = problem.residuals(candidate[:, None] + steps), 0 * steps

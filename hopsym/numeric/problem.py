@@ -39,6 +39,8 @@ class Segment(NamedTuple):
 
     log: int
     start: int
+    stride: int
+    """It has every `stride`th row of the log, from `start`."""
     drive: Drive
 
 
@@ -74,6 +76,16 @@ class Problem:
     @cached_property
     def rows(self) -> int:
         return sum(len(segment.drive) for segment in self.segments)
+
+    @cached_property
+    def covered(self) -> int:
+        """The rows of the logs that the segments span."""
+        return sum(segment.stride * len(segment.drive) for segment in self.segments)
+
+    @cached_property
+    def step(self) -> float:
+        """The usual time between rows."""
+        return float(np.median(np.concatenate([s.drive.steps[:-1] for s in self.segments])))
 
     def state_entries(self, segment: int) -> slice:
         """Say where a segment's initial state is in a candidate."""

@@ -149,7 +149,7 @@ def _problem(system: System, log: Log, rows: int | None = None) -> Problem:
         constants_of(system, program),
         Ranges.unbounded(np.empty(0), np.empty(0)),
         usual_states(system),
-        (Segment(0, 0, log_drive(system, log, sizes)[:rows]),),
+        (Segment(0, 0, 1, log_drive(system, log, sizes)[:rows]),),
     )
 
 

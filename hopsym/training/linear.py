@@ -105,7 +105,7 @@ class LinearFit:
             if i < kept:
                 weights[i, used] = np.linalg.lstsq(known[:, used], rates[:, i])[0]
                 continue
-            rate = signals.rate * (1.5 / signals.step / signals.rate) ** random.random()
+            rate = signals.rate * (1.5 / self.problem.step / signals.rate) ** random.random()
             mix = random.normal(size=used.sum()) ** 3  # mostly one source
             weights[i, used] = rate * mix / ((known[:, used] @ mix).std() + 1e-9)
             weights[i, i] = -rate
@@ -150,7 +150,7 @@ def fit_linear(task: Task, links: np.ndarray, driven: np.ndarray, windows: Probl
     tried: list[tuple[float, LinearFit]] = []
     for guess in _guesses(task, order):
         fit = blank.with_weights(np.hstack(guess))
-        substeps = 1 if max(abs(fit.poles)) * task.signals.step < 1 else 2
+        substeps = 1 if max(abs(fit.poles)) * problem.step < 1 else 2
         stepped = replace(problem, substeps=substeps)
         descent = Descent(Objective(stepped, _PENALTY), fit.candidate).run(6)
         tried.append((descent.value, replace(fit, problem=stepped, candidate=descent.candidate)))

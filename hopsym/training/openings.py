@@ -35,7 +35,7 @@ def _from_linear_fit(
 ) -> list[Start]:
     linear, signals = structured_linear_fit(task, windows), task.signals
     typical = np.exp(np.log(abs(linear.poles) + 1e-300).mean())
-    task = task.at_rate(np.clip(typical, signals.rate, 1 / signals.step))
+    task = task.at_rate(np.clip(typical, signals.rate, 1 / windows.step))
     problem = replace(task.problem, segments=windows.segments, substeps=linear.problem.substeps)
     starts = LureStarts(task, linear)
     return [(problem, starts.draw(random)) for _ in range(count)]

@@ -12,33 +12,34 @@ import numpy as np
 from hopsym.numeric.problem import Problem, Segment
 from hopsym.training.task import Task
 
-_ROWS_PER_UNKNOWN, _FEWEST_SEARCHED = 30, 2_000
+_FEWEST_SEARCHED, _MOST_SEARCHED = 2_000, 20_000
 _MOST_WINDOWS = 32  # each adds its initial state to the unknowns
 
 
-def windows(task: Task, length: int, rows: float = np.inf) -> Problem:
-    """Cut the logs into windows of about `length`. If they have over `rows`, sample them evenly."""
-    pieces = []
-    for log, _, drive in task.problem.segments:
+def windows(task: Task, length: int, rows: int) -> Problem:
+    """Cut the thinned logs into windows of about `length`, and sample about `rows` evenly."""
+    pieces, whole = [], task.thinned
+    for log, _, stride, drive in whole.segments:
         edges = np.linspace(0, len(drive), max(round(len(drive) / length), 1) + 1).astype(int)
-        pieces += [Segment(log, a, drive[a:b]) for a, b in pairwise(edges)]
+        pieces += [Segment(log, a * stride, stride, drive[a:b]) for a, b in pairwise(edges)]
     pieces = [piece for piece in pieces if piece.drive.weights.any()]
-    most = int(
-        min(np.round(rows * len(pieces) / task.problem.rows), max(_MOST_WINDOWS, len(task.logs)))
-    )
+    most = min(round(rows * len(pieces) / whole.rows), max(_MOST_WINDOWS, len(task.logs)))
     chosen = np.unique(np.linspace(0, len(pieces) - 1, max(most, 1)).round().astype(int))
-    return replace(task.problem, segments=tuple(pieces[k] for k in chosen))
+    return replace(whole, segments=tuple(pieces[k] for k in chosen))
 
 
 def searched_windows(task: Task) -> Problem:
-    """Return enough of the logs to search on: long enough to see the plant, and no more."""
+    """Return enough of the logs to search on."""
     rows = searched_rows(task)
-    whole = task.problem.rows <= 1.25 * rows
-    return task.problem if whole else windows(task, _long_window(task), rows)
+    if task.thinned.rows <= 1.25 * rows:
+        return task.thinned
+    return windows(task, int(np.clip(8 * _memory(task), 500, rows // 4)), rows)
 
 
 def searched_rows(task: Task) -> int:
-    return max(_ROWS_PER_UNKNOWN * task.problem.varying, 3 * _long_window(task), _FEWEST_SEARCHED)
+    """Each unknown needs several rows, and several that are not correlated."""
+    rows = task.problem.varying * max(30, 3 * _memory(task))
+    return int(np.clip(rows, _FEWEST_SEARCHED, _MOST_SEARCHED))
 
 
 def ladder(task: Task, length: int) -> list[Problem]:
@@ -46,11 +47,6 @@ def ladder(task: Task, length: int) -> list[Problem]:
     longest = max(len(segment.drive) for segment in searched_windows(task).segments)
     lengths = takewhile(lambda rows: 2 * rows < longest, (length * 3**k for k in count()))
     return [windows(task, rows, searched_rows(task)) for rows in lengths]
-
-
-def _long_window(task: Task) -> int:
-    """Several times as many rows as the signals stay correlated for."""
-    return int(np.clip(4 / (task.signals.rate * task.signals.step), 500, 5_000))
 
 
 def first_states(task: Task, problem: Problem, parameters: np.ndarray) -> np.ndarray:
@@ -64,8 +60,17 @@ def carried(task: Task, candidate: np.ndarray, old: Problem, new: Problem) -> np
     """Move a candidate to other windows. Those that start on its trajectory keep that state."""
     moved = first_states(task, new, candidate[: old.varying])
     for before, states in zip(old.segments, old.trace(candidate, "states"), strict=True):
-        for k, (log, start, _) in enumerate(new.segments):
-            row = start - before.start
-            if log == before.log and 0 <= row < len(states) and np.isfinite(states[row]).all():
+        for k, after in enumerate(new.segments):
+            row = (after.start - before.start) // before.stride
+            if (
+                after.log == before.log
+                and 0 <= row < len(states)
+                and np.isfinite(states[row]).all()
+            ):
                 moved[new.state_entries(k)] = states[row]
     return np.concatenate([moved, candidate[len(old.ranges.centre) :]])
+
+
+def _memory(task: Task) -> float:
+    """The thinned rows over which the signals stay correlated."""
+    return 1 / (task.signals.rate * task.thinned.step)

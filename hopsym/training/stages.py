@@ -1,24 +1,30 @@
 """The steps that the search applies to one descent. Each may run in another thread or process."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from hopsym.numeric.marquardt import Descent, Watch
 from hopsym.numeric.problem import Problem
 from hopsym.training import segments
 from hopsym.training.barrier import enter
+from hopsym.training.options import Options
 from hopsym.training.requirements import Requirements
 from hopsym.training.task import Task
 from hopsym.training.validation import held_back_loss
+
+T = TypeVar("T")
 
 NEGLIGIBLE = 1e-12  # an NMSE at which nothing is left to gain
 _PENALTY_STEP = 10**0.5
 _MOST_PENALTY_STEPS = 5
 _SIMPLER = 1.07  # by how much a penalty must beat the next larger one
 _FAST = 0.05
-_HOPELESS = 0.02  # an NMSE that is a good part of any signal's variance
+POOR = 5e-3  # an NMSE that is a fair part of most signals' variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +51,12 @@ class Validated:
 @dataclass(frozen=True, eq=False)
 class Stages:
     task: Task
-    most_iterations: int | None = None
+    options: Options
+
+    def each(self, job: Callable[[Descent], T], descents: Iterable[Descent]) -> list[T]:
+        """Run on threads, or on whatever backend joblib has been switched to."""
+        parallel = Parallel(n_jobs=self.options.jobs or -1, prefer="threads")
+        return list(parallel(delayed(_quietly)(job, descent) for descent in descents))
 
     def train(
         self,
@@ -56,10 +67,10 @@ class Stages:
         watch: Watch | None = None,
     ) -> Descent:
         """Descend, with substeps enough that the integrator's error is a `share` of the loss."""
-        iterations = min(iterations, self.most_iterations or iterations)
+        iterations = min(iterations, self.options.iterations or iterations)
 
         def until_negligible(descent: Descent) -> bool:
-            return bool(watch and watch(descent)) or descent.loss < self._enough
+            return bool(watch and watch(descent)) or descent.loss < self.enough
 
         if not descent.history:
             descent = self._refined(descent, 1)
@@ -70,15 +81,16 @@ class Stages:
                 return descent
         return descent.run(0)
 
-    def settled(self, descent: Descent, iterations: int) -> Descent:
+    def settled(self, descent: Descent) -> Descent:
         """Train, and go on for as long as the loss falls fast, as it does without noise."""
+        iterations = round(30 * self.effort)
         descent = self.train(descent, iterations, 1e-2)
         return self.train(descent, 5 * iterations, _FAST) if descent.pace > _FAST else descent
 
     def moved(self, descent: Descent, windows: Problem) -> Descent:
         """Carry a descent to other windows. More data leave the same prior less to say."""
         old = descent.objective.problem
-        new, share = replace(old, segments=windows.segments), min(old.count / windows.count, 1)
+        new, share = replace(old, segments=windows.segments), min(old.covered / windows.covered, 1)
         objective = replace(
             descent.objective, problem=new, penalty=descent.objective.penalty * share
         )
@@ -103,6 +115,10 @@ class Stages:
         found = Requirements(self.task).constraints(claims, problem, descent.candidate)
         return enter(descent, found, watch) if found else descent
 
+    def inside(self, claims: Collection[str], descents: Iterable[Descent]) -> list[Descent]:
+        """Return those descents that can be moved inside the claims' inequalities."""
+        return list(filter(None, self.each(partial(self.constrained, claims=claims), descents)))
+
     def validated(self, descent: Descent) -> Validated:
         return Validated(descent, held_back_loss(descent.objective, descent.candidate))
 
@@ -120,16 +136,26 @@ class Stages:
         return best
 
     @property
-    def _enough(self) -> float:
+    def effort(self) -> float:
+        """The longer the log, the more the search can cost beside the final training."""
+        rows = self.task.thinned.rows / segments.searched_rows(self.task)
+        return float(np.clip(np.sqrt(rows) / 2, 1, 3))
+
+    @property
+    def enough(self) -> float:
         """A grey box may be exact, and its parameters are wanted for their own sake."""
         return NEGLIGIBLE if self.task.system.network else NEGLIGIBLE**1.5
 
     def _refined(self, descent: Descent, share: float) -> Descent:
         problem, most = descent.objective.problem, 64 if self.task.system.network else 1024
-        finer = problem.refined(descent.candidate, share=share, floor=self._enough, most=most)
+        finer = problem.refined(descent.candidate, share=share, floor=self.enough, most=most)
         if finer is problem:
             return descent
         return replace(descent, objective=replace(descent.objective, problem=finer))
+
+
+def ranked(descents: Iterable[Descent]) -> list[Descent]:
+    return sorted(descents, key=lambda descent: descent.value)
 
 
 def penalised(descent: Descent, factor: float) -> Descent:
@@ -139,4 +165,9 @@ def penalised(descent: Descent, factor: float) -> Descent:
 
 def is_lost(longer: Descent, shorter: Descent) -> bool:
     """Say whether a model that follows short windows cannot follow longer ones at all."""
-    return not longer.loss < max(_HOPELESS, 10 * shorter.loss)
+    return not longer.loss < max(POOR, 30 * shorter.loss)
+
+
+def _quietly(job: Callable[[Descent], T], descent: Descent) -> T:
+    with np.errstate(all="ignore"):  # which each thread sets for itself
+        return job(descent)

@@ -24,6 +24,7 @@ from hopsym.symbolic.numbers import exact
 from hopsym.training.options import Options
 from hopsym.training.ranges import expected_ranges
 from hopsym.training.signals import Signals, describe, span_of
+from hopsym.training.thinning import thinned
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,10 @@ class Task:
     @cached_property
     def readout(self) -> Readout:
         return Readout(self.system, self.problem.evaluator.program.parameters)
+
+    @cached_property
+    def thinned(self) -> Problem:
+        return thinned(self.problem, 1 / (self.signals.rate * self.signals.step))
 
     def at_rate(self, rate: float) -> Self:
         """Expect the plant to move at another rate than its signals suggest."""
@@ -107,7 +112,9 @@ def prepare(
         evaluator_for(program, evaluator),
         constants_of(system, program),
         *expected_ranges(system, unknowns, signals),
-        tuple(Segment(k, 0, log_drive(system, log, spreads, holds)) for k, log in enumerate(logs)),
+        tuple(
+            Segment(k, 0, 1, log_drive(system, log, spreads, holds)) for k, log in enumerate(logs)
+        ),
     )
     return Task(system, unknowns, tuple(logs), signals, problem, evaluator, holds)
 

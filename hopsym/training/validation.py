@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hopsym.numeric.objective import EXACT, Objective
+from hopsym.numeric.objective import Objective
 
 _FOLDS = 8
 _MOST_LEVERAGE = 0.7  # beyond this share of the measurements, a model has simply memorised them
@@ -30,7 +30,7 @@ def held_back_loss(objective: Objective, candidate: np.ndarray) -> float:
     scaled = hessian[np.ix_(free, free)] * unit * unit[:, None] + 1e-12 * np.eye(len(free))
     rows = _rows_without_states(objective, candidate)
     covariance = np.linalg.pinv(scaled, 0, hermitian=True)[: len(weights), : len(weights)]
-    covariance /= rows[:, -1] @ rows[:, -1] + EXACT * problem.count
+    covariance /= rows[:, -1] @ rows[:, -1] + objective.floor * problem.count
 
     errors, leverage = [], 0.0
     for fold in np.array_split(rows, _FOLDS):

@@ -1,0 +1,88 @@
+"""Many starts, each trained a little, and the better ones more."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from hopsym.model.locally_recurrent import LocallyRecurrent
+from hopsym.numeric.marquardt import Descent
+from hopsym.numeric.objective import Objective
+from hopsym.numeric.problem import Problem
+from hopsym.training import segments
+from hopsym.training.openings import starts_on
+from hopsym.training.outcome import all_overflow
+from hopsym.training.progress import Progress
+from hopsym.training.random_starts import random_weights
+from hopsym.training.stages import POOR, Stages, is_lost, penalised, ranked
+
+# The first penalty, times the number of measurements to spare. A path through filters is a product
+# of many weights, which a penalty would press to 0 for good.
+_PRIOR, _FILTER_PRIOR = 10.0, 1.5
+_MOST_FIRST_PENALTY = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Race:
+    stages: Stages
+    progress: Progress
+    random: np.random.Generator
+    _untrained: list[Descent] = field(default_factory=list)
+
+    def finalists(self) -> list[Descent]:
+        """Race on long windows. If that fits poorly, race on short ones too, and lengthen them."""
+        task, stages = self.stages.task, self.stages
+        count = stages.options.restarts or (12 if task.problem.varying <= 200 else 4)
+        self.progress.begin("Trying starts")
+        finalists = self._race(long := segments.searched_windows(task), count)
+
+        length = max(16, 4 * min(len(task.system.states), 12))
+        poor = finalists[0].loss > POOR or not task.system.network
+        if poor and long.rows > 3 * length * len(long.segments):
+            self.progress.begin("Trying short windows")
+            short = segments.windows(task, length, segments.searched_rows(task))
+            shooting = self._race(short, -(-count // 2) if task.system.network else count)
+            steps = [*segments.ladder(task, 3 * length), long]
+            grown = stages.each(partial(stages.lengthened, ladder=steps), shooting)
+            whole = [d for d in grown if d.objective.problem.segments is long.segments]
+            finalists = ranked([*finalists, *whole])[: len(finalists)]
+            if shooting[0].value < np.inf and is_lost(finalists[0], grown[0]):
+                finalists = grown[:1]
+        if finalists[0].value == np.inf:
+            raise all_overflow()
+        return [finalist for finalist in finalists if finalist.value < np.inf]
+
+    def calm_starts(self, problem: Problem) -> list[Descent]:
+        """Return untrained starts, for when the finalists are too far from what is required."""
+        task = self.stages.task
+        weights = random_weights(task, self.random, 2)[:, 1:]
+        weights[problem.parameters.stiffness == 1] /= 4
+        starts = [segments.first_states(task, problem, weights)[:, 0]]
+        for first in self._untrained[:1]:
+            starts.append(segments.carried(task, first.candidate, first.objective.problem, problem))
+        return [self.descent(problem, start) for start in starts]
+
+    def descent(self, problem: Problem, candidate: np.ndarray) -> Descent:
+        network, penalty = self.stages.task.system.network, self.stages.options.penalty
+        if penalty is None:
+            prior = _FILTER_PRIOR if isinstance(network, LocallyRecurrent) else _PRIOR
+            spare = max(problem.count - problem.varying, 1)
+            penalty = min(prior / spare, _MOST_FIRST_PENALTY) if network else 0.0
+        return Descent(Objective(problem, penalty, floor=self.stages.enough / 10), candidate)
+
+    def _race(self, windows: Problem, count: int) -> list[Descent]:
+        stages = self.stages
+        starts = starts_on(stages.task, windows, count, self.random)
+        racing = [self.descent(*start) for start in starts]
+        self._untrained.append(racing[0])
+        self.progress.best = self.progress.best or starts[0]
+        if isinstance(stages.task.system.network, LocallyRecurrent):
+            racing = stages.inside({"stable"}, racing) or racing
+        # At first the penalty is light, or it would silence neurons before they find a use.
+        for factor, iterations, share in ((0.1, 10, 2), (10, 20, 4)):
+            train = partial(stages.train, iterations=round(iterations * stages.effort))
+            best, *others = ranked(stages.each(train, [penalised(d, factor) for d in racing]))
+            # One that is still falling fast may yet overtake one that has settled.
+            racing = [best, *sorted(others, key=lambda d: d.value - d.pace)[: (count - 1) // share]]
+            self.progress.watch(best)
+        return racing
