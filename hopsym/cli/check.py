@@ -71,15 +71,21 @@ def check(
     if as_json:
         results = {"relative_order": order, "zero_dynamics": zeros, "stability": stability}
         keys = {key: result.to_dict() for key, result in (results | extras).items()}
-        keys["zero_dynamics"]["globally_stable"] = globally.verdict
+        keys["zero_dynamics"] |= {
+            "globally_stable": globally.verdict,
+            "evidence": globally.to_dict(),
+        }
         echo_json(keys | {"required": {name: verdict for name, (verdict, _) in required.items()}})
     else:
-        everywhere = f"\n  Globally stable: {globally.verdict} ({globally.reason})."
-        sections = [order, f"{zeros}{everywhere * bool(zeros.dimension)}", stability]
-        click.echo("\n\n".join(map(str, [*sections, *extras.values()])))
-        click.echo("\n" * bool(required), nl=False)
-        for name, (verdict, reason) in required.items():
-            click.echo(f"Required {name}: {verdict}" + f" ({reason})" * (verdict != "proved"))
+        held = str(zeros)
+        if zeros.dimension:
+            held += f"\n  Globally stable: {globally.verdict} ({globally.reason})."
+        gate = "\n".join(
+            f"Required {name}: {verdict}" + ("" if verdict == "proved" else f" ({reason})")
+            for name, (verdict, reason) in required.items()
+        )
+        sections = [str(order), held, str(stability), *map(str, extras.values()), gate]
+        click.echo("\n\n".join(filter(None, sections)))
     if verdicts := {verdict for verdict, _ in required.values()} - {"proved"}:
         raise click.exceptions.Exit(REFUTED if "refuted" in verdicts else UNKNOWN)
 

@@ -108,8 +108,8 @@ class Algebra:
             return terms[0] if terms else ZERO
         common = common_factor(terms)
         inverse = common.power(-1)
-        first, *rest = (self._expanded(term.times(inverse)) for term in terms)
-        return common.times(self._entered(self._reduced(sum(rest, first))))
+        total = _sum([self._expanded(term.times(inverse)) for term in terms])
+        return common.times(self._entered(self._reduced(total)))
 
     def factorise(self, value: Factored) -> Factored:
         """Split the polynomials that are small enough, so that common factors show and cancel."""
@@ -259,6 +259,12 @@ class Algebra:
         self._budget -= _OVERHEAD + work * self._width
         if self._budget < 0:
             raise OutOfReach
+
+
+def _sum(polynomials: Sequence[fmpq_mpoly]) -> fmpq_mpoly:
+    """Add in halves, since each addition copies all of the terms so far."""
+    half = len(polynomials) // 2
+    return _sum(polynomials[:half]) + _sum(polynomials[half:]) if half else polynomials[0]
 
 
 def _terms_in_power(terms: int, exponent: int) -> int:

@@ -36,9 +36,10 @@ class RankCondition(Result):
 
     def __str__(self) -> str:
         evidence = "proved" if self.proved else "at least; no more was found"
-        here = {True: ", also at the point", None: ", but perhaps not at the point"}
-        where = here.get(self.full_at_point, "") * (self.rank == self.states)
-        return f"{self.claim.capitalize()} rank: {self.rank} of {self.states} ({evidence}){where}"
+        text = f"{self.claim.capitalize()} rank: {self.rank} of {self.states} ({evidence})"
+        if self.rank < self.states:
+            return text
+        return f"{text}, {'also' if self.full_at_point else 'but perhaps not'} at the point"
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

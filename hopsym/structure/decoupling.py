@@ -19,6 +19,7 @@ from hopsym.structure.dependence import Dependence, Row
 from hopsym.structure.flow import Flow
 from hopsym.structure.gains import Factors
 from hopsym.structure.orders import OutputOrder
+from hopsym.symbolic.functions import operation
 from hopsym.symbolic.walk import nodes, substitute, symbols_in
 
 _LARGEST_DETERMINANT = 5  # rows, once those with a single entry are gone
@@ -106,11 +107,11 @@ class Decoupling:
         entries = [e for common, row in self.rows or () for e in (*common, *row.values())]
         if self.rows is None or length(*entries) > _LONGEST_EXACT:
             return False
-        values, parts = {**self.graph.values, **values}, nodes(entries)
-        for divisor in (part.base for part in parts if part.is_Pow and part.exp.is_negative):
-            with suppress(InputError):
-                if proves_zero(substitute([divisor], values)[0]):
-                    return True
+        values = {**self.graph.values, **values}
+        if poles := _vanishing_divisors(entries, values):
+            # The slope of v*sqrt(v**2 + w**2) is written as 0/0 at the origin, and yet is 0 there.
+            undefined = poles & _vanishing_divisors(self.graph.expressions, values)
+            return bool(undefined) or any(_is_infinite(gain, values) for gain in self.matrix or ())
         try:
             common = substitute([factor for common, _ in self.rows for factor in common], values)
             rows = [
@@ -144,6 +145,8 @@ class Decoupling:
         """Split a factor further, and drop the parts that are never zero."""
         if factor.is_Mul:
             return [part for f in factor.args for part in self._vanishing(f, tidied=tidied)]
+        if isinstance(factor, sp.exp):
+            return []
         if factor.is_Pow:
             return [] if factor.exp.is_negative else self._vanishing(factor.base, tidied=tidied)
         if not set(symbols_in([factor])).difference(self.graph.values.keys()):
@@ -171,6 +174,28 @@ class Decoupling:
         if value.is_finite():
             return not value.contains(0)
         return length(valued) < 30 and bool(valued.is_positive or valued.is_negative)
+
+
+def _vanishing_divisors(
+    expressions: Sequence[sp.Expr], values: Mapping[sp.Symbol, sp.Expr]
+) -> set[sp.Expr]:
+    found = set()
+    for part in nodes(expressions):
+        with suppress(InputError):  # from a divisor within this one, which has its own turn
+            divides = part.is_Pow and part.exp.is_negative
+            if divides and proves_zero(substitute([part.base], values)[0]):
+                found.add(part.base)
+    return found
+
+
+def _is_infinite(gain: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> bool:
+    """Prove that the gain is unbounded near a point. A factor sign(a) does not change its size."""
+    size = sp.Mul(*(f for f in sp.Mul.make_args(gain) if operation(f.as_base_exp()[0]) != "sign"))
+    try:
+        numerator, denominator = substitute(size.as_numer_denom(), values)
+    except InputError:
+        return False
+    return proves_zero(denominator) and Region().shows_nonzero(numerator)
 
 
 def _determinant_factors(rows: Sequence[Row]) -> list[sp.Expr] | None:

@@ -12,7 +12,7 @@ from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.rigour.tidying import compose, length
 from hopsym.structure.dependence import dependence
-from hopsym.structure.order_text import fits, summary_printer, written
+from hopsym.structure.order_text import fits, readable, summary_printer, written
 from hopsym.structure.orders import output_order
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.functions import operation
@@ -91,7 +91,10 @@ class OutputChain(Result):
 
     def __str__(self) -> str:
         show = summary_printer(self.system, TextPrinter)
-        texts = (show(y) if fits(y, factor=30) else "(too long to show)" for y in self.expressions)
+        texts = (
+            show(readable(self.system, y)) if fits(y, factor=30) else "(too long to show)"
+            for y in self.expressions
+        )
         return aligned([(self._label(k), text) for k, text in enumerate(texts)])
 
     def to_dict(self) -> dict[str, Any]:

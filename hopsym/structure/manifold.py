@@ -10,6 +10,7 @@ from hopsym.model.equations import Equations
 from hopsym.model.network import Network
 from hopsym.model.system import System
 from hopsym.rigour.tidying import compose
+from hopsym.rigour.witness import restrictions
 from hopsym.structure.lie import advanced
 from hopsym.structure.relative_order import RelativeOrder
 from hopsym.structure.solving import NoClosedForm, Solver
@@ -22,7 +23,7 @@ class ClosedForm(NamedTuple):
     """Each state that the outputs fix, in terms of those that they leave."""
     input: dict[sp.Symbol, sp.Expr]
     is_global: bool
-    """Whether the outputs rest nowhere else."""
+    """Whether the outputs can rest at every state of `system`, and nowhere else."""
 
 
 def solved_form(order: RelativeOrder) -> ClosedForm:
@@ -52,11 +53,15 @@ def solved_form(order: RelativeOrder) -> ClosedForm:
     rates = tuple(joint.restricted(dynamics[x]) for x in states)
     signals = tuple((x.name, x) for x in states)
     equations = Equations(states, (), rates, signals, signals, system.dt)
+    manifold = {x: joint.restricted(x) for x in system.states if x in joint.solved}
+    inputs = {u: joint.restricted(u) for u in system.inputs}
+    # An input that acts through tanh(u), say, can hold the output only at some of the states.
+    is_confined = any(map(graph.read_by, restrictions([*manifold.values(), *inputs.values()])))
     return ClosedForm(
         derived(system, equations, rates, {x: order.point.values[x] for x in states}),
-        {x: joint.restricted(x) for x in system.states if x in joint.solved},
-        {u: joint.restricted(u) for u in system.inputs},
-        is_global=joint.is_global and order.singular == (),
+        manifold,
+        inputs,
+        is_global=joint.is_global and order.singular == () and not is_confined,
     )
 
 

@@ -54,7 +54,8 @@ class NormalForm(Result):
     def __str__(self) -> str:
         if self.reason:
             return f"Normal form: not found, since {self.reason}."
-        shown = self.system or self.original
+        # Only the original knows that its parameters are weights, to be shown as numbers.
+        shown = self.original if self.original.network else self.system or self.original
         rate = "{}(k+1)" if self.original.dt else "{}'"
         tables = [
             table(self.original, ((z.name, e) for z, e in self.coordinates.items())),

@@ -34,8 +34,10 @@ def readable(system: System, expression: sp.Expr) -> sp.Expr:
     def rounded(node: sp.Expr, arguments: list[sp.Expr]) -> sp.Expr:
         node = node.func(*arguments)
         long = any(a.is_Rational and max(abs(a.p), a.q) > 1000 for a in arguments)
-        if long and node.is_number and not node.is_Rational and 1e-99 < abs(ball(node)) < 1e99:
-            return exact(float(ball(node)))
+        parts = node.args if node.is_Mul else [node]
+        number = sp.Mul(*(part for part in parts if part.is_number))
+        if long and not number.is_Rational and 1e-99 < abs(ball(number)) < 1e99:
+            return sp.Mul(exact(float(ball(number))), *(p for p in parts if not p.is_number))
         return node
 
     valued = system.valued([expression]) if system.network else [expression]
@@ -105,7 +107,8 @@ def _route(result: "RelativeOrder", name: str, path: tuple[str, ...]) -> str:
         return f"The input reaches {name} {'by' if path else 'directly:'} {route}."
     unit = "step" if result.system.dt else "derivative"
     arrival = "never appears" if found.order is None else f"takes {counted(found.order, unit)}"
-    return f"The shortest paths, such as {route}, cancel: the input {arrival}."
+    cancel = "seem to cancel" if found.doubt else "cancel"
+    return f"The shortest paths, such as {route}, {cancel}: the input {arrival}."
 
 
 def _where(result: "RelativeOrder") -> str:
@@ -120,13 +123,17 @@ def _where(result: "RelativeOrder") -> str:
         False: "It is not defined at the point",
         None: "Whether it is defined at the point is unknown",
     }[result.defined_at_point]
+    if singular == () and result.defined_at_point:
+        return f"{here}, and singular nowhere."
+    if singular == () and result.defined_at_point is False:
+        return f"{here}, where the gain has no finite value."
     if not singular:
-        return here + (", and singular nowhere." if singular == () else ".")
+        return f"{here}."
     zeros = " or ".join(f"{_brief(result.system, factor)} is 0" for factor in singular[:4])
     return f"{here}. It is singular where {zeros}{', and elsewhere' * (len(singular) > 4)}."
 
 
 def _brief(system: System, expression: sp.Expr) -> str:
     if length(expression) > _LONGEST // 2:
-        return "a sum over paths"
+        return "a long factor of the gain"
     return summary_printer(system, TextPrinter)(readable(system, expression))

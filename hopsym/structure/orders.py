@@ -1,6 +1,6 @@
 """The search for one output's order: by the graph, then by algebra, then by power series."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
@@ -14,6 +14,7 @@ from hopsym.structure.dependence import Dependence
 from hopsym.structure.flow import SERIES_EFFORT, Flow
 from hopsym.structure.gains import Gain
 from hopsym.symbolic.functions import operation
+from hopsym.symbolic.walk import nodes
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,20 @@ def output_order(graph: Dependence, name: str) -> OutputOrder:
     shortest = Gain.along_shortest_paths(graph, output, bound)
     if shortest.is_shown_nonzero():
         return OutputOrder(bound, bound, shortest)
+    found = _by_algebra(graph, name, bound, shortest)
+    return replace(found, doubt=found.doubt or _switching(graph, output, found.order))
 
+
+def _by_algebra(graph: Dependence, name: str, bound: int, shortest: Gain) -> OutputOrder:
+    """Go through the gains from the graph's bound on, until one has a witness."""
     doubt, pending = "", bound
     try:
-        for order, gain in later_gains(graph, output, bound):
+        for order, gain in later_gains(graph, graph.outputs[name], bound):
             appears = gain.is_shown_nonzero()
             if not (appears or gain.is_proved_zero()):
                 appears = gain.is_shown_nonzero(thorough=True)
-                doubt = doubt or _unproved(order) * (not appears)
+                if not appears:
+                    doubt = doubt or _unproved(order)
             if appears:
                 return OutputOrder(order, bound, shortest if order == bound else gain, doubt)
             pending = order + 1
@@ -51,7 +58,7 @@ def output_order(graph: Dependence, name: str) -> OutputOrder:
         if pending == bound and shortest.is_shown_nonzero(thorough=True):
             return OutputOrder(bound, bound, shortest)
         return _by_series(graph, name, bound, pending, doubt)
-    return OutputOrder(None, bound, doubt=doubt or _switching(graph, output))
+    return OutputOrder(None, bound, doubt=doubt)
 
 
 def _by_series(graph: Dependence, name: str, bound: int, first: int, doubt: str) -> OutputOrder:
@@ -74,24 +81,44 @@ def _by_series(graph: Dependence, name: str, bound: int, first: int, doubt: str)
 
     if first <= last:
         graph.region.witness(doubts)
+    if found == first <= last:
+        return OutputOrder(found, bound, doubt=doubt)
+    doubt = doubt or _unproved(first)
     if found <= last:
-        return OutputOrder(found, bound, doubt=doubt or _unproved(first) * (found > first))
-    searched = f"; orders above {max(last, first - 1)} are out of reach" * (last < states)
-    return OutputOrder(None, bound, doubt=(doubt or _unproved(first)) + searched)
+        return OutputOrder(found, bound, doubt=doubt)
+    if last < states:
+        doubt += f"; orders above {max(last, first - 1)} are out of reach"
+    return OutputOrder(None, bound, doubt=doubt)
 
 
 def _unproved(order: int) -> str:
     return f"the gain at order {order} looks like 0, but algebra did not prove it"
 
 
-def _switching(graph: Dependence, output: sp.Expr) -> str:
-    """Say why an input that shows in none of n derivatives may matter all the same."""
-    rates = [graph.equations[x] for x in graph.depths(output) if x in graph.reads]
-    corners = kinks([output, *rates])
-    for kink in corners:
-        reached = any(x in graph.distance for x in graph.read_by(kink))
-        if operation(kink) == "sign" and reached:
-            return "the input may act through sign(), which no derivative shows"
-    if graph.system.dt and corners:
+def _switching(graph: Dependence, output: sp.Expr, order: int | None) -> str:
+    """Say why an input may matter before `order`, though every earlier gain is 0."""
+    discrete = bool(graph.system.dt)
+    upstream = [(0, output)] + [
+        (depth + 1, graph.equations[x])
+        for x, depth in graph.depths(output).items()
+        if x in graph.equations
+    ]
+    for depth, expression in upstream:
+        sources = (x for jump in _jumps(expression) for x in graph.read_by(jump))
+        for distance in (graph.distance[x] for x in sources if x in graph.distance):
+            # In continuous time, a state that is clear of its jump stays so for a while.
+            if order is None or (depth + distance < order and (discrete or distance == 0)):
+                return "the input may act through a jump, such as sign(), which no derivative shows"
+    if order is None and discrete and kinks(expression for _, expression in upstream):
         return "a discrete system with kinks may answer after more steps than it has states"
     return ""
+
+
+def _jumps(expression: sp.Expr) -> list[sp.Expr]:
+    """List each sign(a), and each abs(a) that may be one in disguise, as in a/abs(a)."""
+    divisors = {node.base for node in nodes([expression]) if node.is_Pow and node.exp.is_negative}
+    return [
+        kink
+        for kink in kinks([expression])
+        if operation(kink) == "sign" or not divisors.isdisjoint((kink, *kink.args))
+    ]

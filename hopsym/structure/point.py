@@ -11,8 +11,9 @@ from hopsym.errors import InputError
 from hopsym.model.lure import LureNetwork
 from hopsym.model.network import products
 from hopsym.model.system import System
-from hopsym.rigour.balls import ball
+from hopsym.rigour.balls import ball, enclose, excludes_zero
 from hopsym.rigour.equilibria import Field, newton, verify_equilibrium
+from hopsym.rigour.witness import Region
 from hopsym.structure.fields import field_of, missing_values, residuals
 from hopsym.symbolic.numbers import as_decimal, exact
 from hopsym.symbolic.walk import substitute
@@ -20,6 +21,7 @@ from hopsym.symbolic.walk import substitute
 Values = Mapping[sp.Symbol, sp.Expr]
 
 _COARSEST_ROUNDING = 1e-3  # relative: 3.142 may mean pi, but 0.5 does not mean 0.52
+_FINEST_ROUNDING = 1e-12  # relative, of a value that was computed in floats
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,13 @@ class OperatingPoint:
     """Whether that is proved of `box`, exactly or by Krawczyk's test. A proof needs this."""
     is_exact: bool = False
     """Whether the system rests at `values` with no rounding at all."""
+
+    @property
+    def readings(self) -> list[Mapping[sp.Symbol, arb]]:
+        """The `box` and, if it lies elsewhere, `values`. A claim at the point must hold at each."""
+        typed = _balls(self.values)
+        same = all(self.box[x].overlaps(v * arb(1, _FINEST_ROUNDING)) for x, v in typed.items())
+        return [self.box] if same else [self.box, typed]
 
 
 def operating_point(system: System) -> OperatingPoint:
@@ -65,21 +74,30 @@ def operating_point(system: System) -> OperatingPoint:
     if not all(rate.is_finite() and rate.contains(0) for rate in rates):
         return OperatingPoint(values, box, is_equilibrium=False, verified=False)
 
-    floats = np.array([list(box.values())], float)
-    root = newton(field, floats[:, :n], floats[:, n:])[0]
-    # A state typed as 0 may be off by as much as the others were rounded.
-    sizes = np.where(floats[0, :n], np.abs(floats[0, :n]), np.abs(floats).max())
-    near = (np.abs(root - floats[0, :n]) <= _COARSEST_ROUNDING * sizes + 1e-14 * sizes.max()).all()
-    verified = verify_equilibrium(field, root, list(box.values())[n:]) if near else None
+    verified = _true_equilibrium(field, list(box.values()), n)
     box.update(zip(system.states, verified or (), strict=False))
     return OperatingPoint(values, box, is_equilibrium=True, verified=verified is not None)
+
+
+def _true_equilibrium(field: Field, point: list[arb], n: int) -> list[arb] | None:
+    """Enclose an equilibrium that the first `n` entries of `point` may be the rounding of."""
+    floats = np.array([point], float)
+    typed, root = floats[0, :n], newton(field, floats[:, :n], floats[:, n:])[0]
+    # Newton's relative test is never met by a state that cancels to almost 0.
+    box = verify_equilibrium(field, typed if np.isnan(root).any() else root, point[n:])
+    if box is None:
+        return None
+    # A state typed as 0 may be off by as much as the others were rounded.
+    sizes = np.where(typed, np.abs(typed), np.abs(floats).max())
+    offsets = np.abs(np.array(box, float) - typed)
+    return box if (offsets <= _COARSEST_ROUNDING * sizes + 1e-14 * sizes.max()).all() else None
 
 
 def _rests_exactly(system: System, values: Values) -> bool:
     network = system.network
     try:
         if not isinstance(network, LureNetwork):
-            return not any(substitute(residuals(system), values))
+            return not (_moves(system, values) or any(substitute(residuals(system), values)))
         # By the matrices, since a large network's equations are slow to build.
         if any(values[x] for x in system.states) or network.activation != "tanh":
             return False
@@ -92,6 +110,13 @@ def _rests_exactly(system: System, values: Values) -> bool:
         return not any(system.valued(products(*pairs)))
     except InputError:  # the point lies outside the domain of the equations
         return False
+
+
+def _moves(system: System, values: Values) -> bool:
+    """Prove that some state moves. Balls do so far sooner than exact values of nested calls."""
+    point = Region(system.values, box=_balls(values)).sample()
+    pairs = zip(system.states, enclose(list(system.equations.dynamics), point), strict=True)
+    return any(excludes_zero(f - point[x] if system.dt else f) for x, f in pairs)
 
 
 @np.errstate(all="ignore")
@@ -119,4 +144,5 @@ def _rounding(value: sp.Expr) -> float:
     """Return a unit in the last place of a decimal. Whole numbers and pi mean themselves."""
     written, size = as_decimal(value), abs(float(value))
     place = int(written.as_tuple().exponent) if written else 0
-    return max(min(10.0**place, _COARSEST_ROUNDING * size) if place < 0 else 0, 1e-12 * size)
+    unit = min(10.0**place, _COARSEST_ROUNDING * size) if place < 0 else 0
+    return max(unit, _FINEST_ROUNDING * size)

@@ -26,9 +26,9 @@ def is_defined_at(gains: Decoupling, point: OperatingPoint) -> bool | None:
         return _is_regular_for_some_weights(gains, free) or None
     # Widened, so that a gain that jumps at the point shows both of its values.
     margin = _NEARBY if not system.network and kinks(gains.graph.expressions) else 0
-    box = {variable: value + margin for variable, value in point.box.items()}
-    if gains.is_regular_on(box):
-        return bool(system.network) or _is_smooth_enough(gains, box) or None
+    boxes = [{x: value + margin for x, value in box.items()} for box in point.readings]
+    if all(map(gains.is_regular_on, boxes)):
+        return bool(system.network) or all(_is_smooth_enough(gains, b) for b in boxes) or None
     return False if gains.is_singular_at(point.values) else None
 
 

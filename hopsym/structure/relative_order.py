@@ -53,7 +53,8 @@ class RelativeOrder(Result):
     @property
     def rank(self) -> Rank:
         """The generic rank of the decoupling matrix."""
-        return self.evidence.rank
+        rank = self.evidence.rank
+        return Rank(rank.value, rank.proved and self.proved)
 
     @cached_property
     def paths(self) -> tuple[tuple[str, ...], ...]:
@@ -91,16 +92,15 @@ class RelativeOrder(Result):
         """Say why feedback cannot set each output's r-th derivative near the point, if so."""
         outputs, inputs = len(self.orders), len(self.system.inputs)
         if lost := [name for name, found in self.evidence.orders.items() if found.order is None]:
-            return f"no input reaches {listing(lost)}"
+            return f"no input {'reaches' if self.proved else 'is known to reach'} {listing(lost)}"
         if outputs > inputs or (square and outputs < inputs):
             sizes = f"{counted(inputs, 'input')} and {counted(outputs, 'output')}"
             return f"the system is not square: it has {sizes}"
         if self.rank.value < outputs:
             return "the decoupling matrix is singular"
-        if not self.defined_at_point:
-            unsure = self.defined_at_point is None
-            return f"the relative order is not {'known to be ' * unsure}defined at the point"
-        return ""
+        if self.defined_at_point is None:
+            return "the relative order is not known to be defined at the point"
+        return "" if self.defined_at_point else "the relative order is not defined at the point"
 
     def meets(self, orders: Sequence[int]) -> tuple[Verdict, str]:
         """Judge a design: are these the orders, and do they hold at the point? Also say why not."""
@@ -112,6 +112,8 @@ class RelativeOrder(Result):
         if len(orders) > len(self.system.inputs):  # no vector order can exist, so take each alone
             graph, found = self.evidence.graph, self.evidence.orders
             defined = [is_defined_at(Decoupling(graph, {y: found[y]}), self.point) for y in found]
+        elif self.rank.proved and self.rank.value < len(orders):
+            return "refuted", "the decoupling matrix is singular everywhere"
         if all(defined):
             return "proved", ""
         if False in defined:

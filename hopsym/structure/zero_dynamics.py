@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import ctx
+from flint import arb_mat, ctx
 
 from hopsym.errors import InputError, counted, listing
 from hopsym.model.display import latex_rows
@@ -22,7 +22,7 @@ from hopsym.structure.manifold import ClosedForm, solved_form
 from hopsym.structure.order_text import fits, named, table, written
 from hopsym.structure.relative_order import RelativeOrder, relative_order
 from hopsym.structure.solving import NoClosedForm
-from hopsym.structure.zeros import held_equilibrium, zero_jacobian
+from hopsym.structure.zeros import held_equilibrium, rounded_eigenvalues, zero_jacobian
 from hopsym.symbolic.walk import substitute
 
 _PRECISION = 128
@@ -65,7 +65,7 @@ class ZeroDynamics(Result):
 
     @property
     def is_global(self) -> bool:
-        """Whether `system` is known to hold every motion in which the outputs rest there."""
+        """Whether the motions of `system` are known to be just those in which the outputs rest."""
         return self._closed is not None and self._closed.is_global
 
     @cached_property
@@ -146,7 +146,9 @@ class ZeroDynamics(Result):
             return []
         if not (closed := self._closed):
             implicit = table(original, (("0", equation) for equation in self.implicit or ()))
-            return ["  No closed form was found." + f" Implicitly:\n{implicit}" * bool(implicit)]
+            return [
+                "  No closed form was found." + (f" Implicitly:\n{implicit}" if implicit else "")
+            ]
         rate = "{}(k+1)" if original.dt else "{}'"
         rows = [(x.name, value) for x, value in closed.manifold.items()]
         rows += zip(map(rate.format, closed.system.states), self._rates(), strict=True)
@@ -177,36 +179,48 @@ def zero_dynamics(system: System | HopfieldForm | RelativeOrder) -> ZeroDynamics
     dimension = len(original.states) - sum(filter(None, order.orders))
     result = partial(ZeroDynamics, order, dimension)
     free = len(graph.values) < len(original.parameters)
-    doubted = "the relative order is not proved" * (not order.proved)
+    unproved = "the relative order is not proved"
 
     # A network's point is its equilibrium, wherever free weights may put that.
     if not (free and original.network) and not order.point.is_equilibrium:
-        return result(None, "unknown", "the point is no equilibrium" + " for all parameters" * free)
+        unless = ", unless the free parameters make it one" if free else ""
+        return result(None, "unknown", f"the point is no equilibrium{unless}")
+    if not dimension and not order.proved:
+        return result((), "unknown", unproved)
     if not dimension:
-        return result((), "unknown" if doubted else "proved", doubted or "no state is left to move")
+        return result((), "proved", "no state is left to move")
     point = held_equilibrium(order)
     with ctx.workprec(_PRECISION):
-        jacobian = zero_jacobian(order, point.box)
-    if jacobian is None or not np.isfinite(floats := midpoints(jacobian)).all():
+        jacobian, *as_typed = (zero_jacobian(order, box) for box in point.readings)
+    if jacobian is None or not np.isfinite(midpoints(jacobian)).all():
         kink = "the equations have no bounded, continuous slope at the point"
-        return result(None, "unknown", "it depends on the free parameters" if free else kink)
+        return result(None, "unknown", "the free parameters need values" if free else kink)
 
-    eigenvalues = tuple(map(complex, np.sort_complex(np.linalg.eigvals(floats) + 0.0)))
-    doubted = doubted or "the equilibrium could not be verified" * (not point.verified)
-    doubted = doubted or f"no proof is tried beyond {_MOST_DECIDED} states" * (
-        dimension > _MOST_DECIDED
-    )
-    if doubted:
-        return result(eigenvalues, "unknown", doubted)
-    verdict = decide_stable(jacobian, bool(original.dt))
-    stable = "inside the unit circle" if original.dt else "in the left half-plane"
-    unstable = "outside the unit circle" if original.dt else "in the right half-plane"
+    eigenvalues = rounded_eigenvalues(jacobian)
+    if not order.proved:
+        return result(eigenvalues, "unknown", unproved)
+    if not point.verified:
+        return result(eigenvalues, "unknown", "the equilibrium could not be verified")
+    if dimension > _MOST_DECIDED:
+        return result(eigenvalues, "unknown", f"no proof is tried beyond {_MOST_DECIDED} states")
+    return result(eigenvalues, *_judged(jacobian, as_typed, discrete=bool(original.dt)))
+
+
+def _judged(
+    jacobian: arb_mat, as_typed: list[arb_mat | None], *, discrete: bool
+) -> tuple[Verdict, str]:
+    verdict = decide_stable(jacobian, discrete)
+    others = ("unknown" if J is None else decide_stable(J, discrete) for J in as_typed)
+    if verdict != "unknown" and any(other != verdict for other in others):
+        return "unknown", "it turns on how the point is rounded"
+    stable = "inside the unit circle" if discrete else "in the left half-plane"
+    unstable = "outside the unit circle" if discrete else "in the right half-plane"
     reasons = {
         "proved": f"every eigenvalue lies {stable}",
         "refuted": f"an eigenvalue lies {unstable}",
         "unknown": "an eigenvalue is on or too near the boundary for the linearisation to decide",
     }
-    return result(eigenvalues, verdict, reasons[verdict])
+    return verdict, reasons[verdict]
 
 
 def _complex_text(z: complex) -> str:

@@ -2,12 +2,14 @@
 
 from collections import ChainMap
 
+import numpy as np
 import sympy as sp
 from flint import arb, arb_mat
 
 from hopsym.model.equations import Equations
 from hopsym.model.lure import LureNetwork
 from hopsym.model.system import System
+from hopsym.rigour.arrays import midpoints
 from hopsym.rigour.balls import enclose
 from hopsym.rigour.lure import Lure
 from hopsym.rigour.ranks import Echelon
@@ -71,6 +73,17 @@ def zero_jacobian(order: RelativeOrder, box: Point) -> arb_mat | None:
     rows = [slopes[x] for x in free]
     jacobian = _matrix(rows, free) - _matrix(rows, bound) * response
     return jacobian if all(entry.is_finite() for entry in jacobian.entries()) else None
+
+
+def rounded_eigenvalues(jacobian: arb_mat) -> tuple[complex, ...]:
+    """Return the eigenvalues in floats, with 0 for those that only rounding keeps from it."""
+    floats = midpoints(jacobian)
+    floats.flat[[k for k, entry in enumerate(jacobian.entries()) if entry.contains(0)]] = 0
+    values = np.linalg.eigvals(floats) + 0.0
+    tiny = np.abs(values) < len(values) * np.finfo(float).eps * np.abs(floats).max()
+    if values[tiny].any() and jacobian.det().contains(0):  # a stiff system has true tiny ones
+        values[tiny] = 0
+    return tuple(map(complex, np.sort_complex(values)))
 
 
 def _slopes(graph: Dependence, point: Point) -> dict[sp.Symbol, Balls] | None:

@@ -30,6 +30,7 @@ def test_json_has_the_documented_keys(check):
     assert (order["orders"], order["proved"], order["defined_at_point"]) == ([2], True, True)
     assert order["decoupling"] == [["1"]] and zeros["eigenvalues"] == [[-2, 0]]
     assert zeros["minimum_phase"] == zeros["globally_stable"] == "proved"
+    assert zeros["evidence"]["verdict"] == "proved" and zeros["evidence"]["certificate"]["test"]
     assert {stability[claim] for claim in ("locally_stable", "stable", "contracting")} == {"proved"}
 
 

@@ -153,6 +153,48 @@ def test_an_input_that_acts_through_a_switch_is_not_proved_absent():
     assert not hs.relative_order(plant(late, "max(c - 5, 0)*s", dt=1)).proved
 
 
+@pytest.mark.parametrize(
+    ("dynamics", "keys"),
+    [
+        ({"x1": "x2 + sign(u)", "x2": "u"}, {}),
+        ({"x1": "x2 + u/abs(u)", "x2": "u"}, {}),
+        ({"x1": "sign(x2) + x3", "x2": "u", "x3": "x2"}, {"dt": 1}),
+    ],
+)
+def test_an_order_that_a_switch_may_undercut_is_not_proved(dynamics, keys):
+    result = hs.relative_order(plant(dynamics, **keys))
+    assert not result.proved and not result.rank.proved and "jump" in result.doubts["y"]
+
+
+def test_dry_friction_between_two_masses_leaves_the_generic_order():
+    masses = {"x1": "v", "v": "sign(w - v) + z - x1", "z": "w", "w": "u - sign(w - v)"}
+    result = hs.relative_order(plant(masses))
+    assert (result.orders, result.proved, result.defined_at_point) == ((4,), True, None)
+
+
+@pytest.mark.parametrize(
+    ("link", "defined"),
+    [
+        ("v - v*sqrt(v^2 + w^2)", None),  # its slope is 1 there, though written with 0/0
+        ("sqrt(v)", False),
+        ("sign(v)*sqrt(abs(v))", False),
+        ("v^2/w", False),
+    ],
+)
+def test_only_a_true_pole_refutes_the_order_at_the_point(link, defined):
+    result = hs.relative_order(plant({"x1": link, "v": "u", "w": "-w"}))
+    assert result.orders == (2,) and result.defined_at_point is defined
+
+
+def test_rounding_does_not_carry_the_point_off_a_singularity():
+    result = hs.relative_order(plant({"x1": "z*u - x1", "z": "u^2 - 2 - z"}, point={"u": 1.4142}))
+    assert result.point.verified and result.defined_at_point is False
+
+
+def test_an_exponential_is_never_named_as_singular():
+    assert with_gain("x*exp(-8750/z)").singular == (symbol("x"),)
+
+
 def test_a_kink_in_the_chain_leaves_the_point_undecided():
     chain = {"x1": "x2 + abs(x1)", "x2": "x3", "x3": "u"}
     assert hs.relative_order(plant(chain)).defined_at_point is None

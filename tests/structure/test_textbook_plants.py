@@ -22,11 +22,13 @@ HENON = {"x": "1 - 1.4*x^2 + y + u", "y": "0.3*x"}
 DRAG = {"x": "v", "v": "f - v*abs(v)", "f": "u - f", "z": "x - z - z*abs(z)"}
 SATURATED = {"x": "z + tanh(u)", "z": "tanh(u) - z"}
 SAMPLED = {"x": "z + u", "z": "0.5*z + 2*u"}
+BOOST = {"i": "(12 - (1 - u)*v)/1e-4", "v": "((1 - u)*i - v/10)/2e-4"}
 
 HOVERING = {"point": {"x": 0.1, "i": 1, "u": 2}}
 REACTING = {"point": {"a": 3, "b": "21/18.8", "u": "240/7"}}
 GROWING = {"point": {"x": 1, "s": 1, "u": 0.5}}
 FILLED = {"point": {"h": 2, "g": 2, "u": 1.41421}}
+BOOSTING = {"point": {"i": 4.8, "v": 24, "u": 0.5}}
 TWO = {"inputs": ["u", "v"]}
 
 # name: dynamics, outputs, other keys, orders, gains, zeros, verdict
@@ -34,6 +36,7 @@ PLANTS = {
     "maglev": (MAGLEV, ["x"], HOVERING, [3], ["-0.4*i/x^2"], [], "proved"),
     "maglev current": (MAGLEV, ["i"], HOVERING, [1], ["2"], [-(200**0.5), 200**0.5], "refuted"),
     "reactor": (REACTOR, ["b"], REACTING, [1], ["-b"], [350 * 18.8 / 21 - 1010 / 7], "refuted"),
+    "boost converter": (BOOST, ["v"], BOOSTING, [1], ["-5000*i"], [25000], "refuted"),
     "lorenz": (LORENZ, ["x"], {}, [2], ["10"], [-8 / 3], "proved"),
     "lorenz height": (LORENZ, ["z"], {}, [2], ["x"], None, "unknown"),
     "chemostat": (CHEMOSTAT, ["s"], GROWING, [1], ["3 - s"], [-0.5], "proved"),

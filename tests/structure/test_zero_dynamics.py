@@ -149,6 +149,35 @@ def test_a_rounded_point_on_a_line_of_equilibria_is_verified():
     assert hs.zero_dynamics(system).minimum_phase == "proved"
 
 
+@pytest.mark.parametrize("u", [1.4142, 1.4143])
+def test_rounding_does_not_decide_a_marginal_zero(u):
+    dynamics = {"x": "u^2 - 2 - x - z - z^2", "z": "u^2 - 2 - z"}  # holding x = 0 leaves z' = z^2
+    result = hs.zero_dynamics(hs.equations(dynamics, outputs={"y": "x"}, point={"u": u}))
+    assert result.order.point.verified and result.minimum_phase == "unknown"
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_the_embeddings_zeros_are_exactly_zero_and_decide_nothing(order):
+    design, random = hs.hidden_layer(2, 3, relative_order=order), np.random.default_rng(1)
+    weights = {p.name: random.normal() / 2 for p in design.parameters} | {"a1": 1, "a2": 2}
+    network = design.with_values(weights)
+    own, embedded = map(hs.zero_dynamics, (network, hs.hopfield_form(network).system))
+    assert own.minimum_phase == "proved" and embedded.minimum_phase == "unknown"
+    assert [z for z in embedded.eigenvalues if z] == pytest.approx(own.eigenvalues)
+
+
+def test_a_true_tiny_zero_is_kept_beside_a_vast_one():
+    stiff = hs.equations({"x": "u", "z": "x - 1e-12*z", "w": "z - 1e12*w"}, outputs={"y": "x"})
+    assert hs.zero_dynamics(stiff).eigenvalues == (-1e12, -1e-12)
+
+
+def test_a_form_that_holds_only_within_the_inputs_reach_is_not_global():
+    # No input holds x = 0 beyond |z| = 1, so the equilibria at z = ±2 are no zero dynamics.
+    plant = hs.equations({"x": "z + tanh(u)", "z": "z^3/4 - z"}, outputs={"y": "x"})
+    result = hs.zero_dynamics(plant)
+    assert result.system is not None and not result.is_global
+
+
 def test_a_branch_is_not_called_global():
     dynamics = {"x": "sin(v) - z/2", "v": "u", "z": "-z"}
     result = hs.zero_dynamics(hs.equations(dynamics, outputs={"y": "x"}))
