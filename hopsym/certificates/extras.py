@@ -68,7 +68,7 @@ def _judged_equilibria(
     if not budget.allows_products(12, len(system.states)):
         return
     point = operating_point(system)
-    x, u = split(system, point)
+    x, u = split(system, point.box)
     if point.verified:
         yield x, at_point
     boxes = []

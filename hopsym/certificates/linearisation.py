@@ -1,9 +1,11 @@
 """Local stability, by the Jacobian at a verified equilibrium."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import sympy as sp
 from flint import arb, arb_mat
 
 from hopsym.certificates.findings import Evidence, Finding, plain
@@ -62,11 +64,14 @@ def local_stability(system: System, field: Field, point: OperatingPoint) -> Find
         if point.is_equilibrium:
             reason = "the point is an equilibrium only to rounding, and no exact one was verified"
         return Finding("unknown", "locally stable", reason)
-    x, u = split(system, point)
+    x, u = split(system, point.box)
     jacobian = field.linearisation(x, u)
     verdict, evidence = judge(jacobian, field.discrete, LINEARISATION)
     if "eigenvalues" not in evidence:
         return Finding("unknown", "locally stable", "the dynamics have no Jacobian at the point")
+    as_typed = (field.linearisation(*split(system, box)) for box in point.readings[1:])
+    if verdict != "unknown" and any(decide_stable(J, field.discrete) != verdict for J in as_typed):
+        return Finding("unknown", "locally stable", "it turns on how the point is rounded")
     evidence = {**evidence, "input": np.array(u, float), "equilibria": np.array([x], float)}
     if any(entry.rad() > _KINK * (1 + abs(entry.mid())) for entry in jacobian.entries()):
         reason = f"the point lies on a kink, and the slopes on its two sides {_AT_KINK[verdict]}"
@@ -81,9 +86,9 @@ def rests_by_default(system: System) -> bool:
     return bool(system.network) and set(dict(system.point)) <= set(system.inputs)
 
 
-def split(system: System, point: OperatingPoint) -> tuple[list[arb], list[arb]]:
+def split(system: System, box: Mapping[sp.Symbol, arb]) -> tuple[list[arb], list[arb]]:
     """Return the balls of the states, and those of the inputs."""
-    return [point.box[x] for x in system.states], [point.box[u] for u in system.inputs]
+    return [box[x] for x in system.states], [box[u] for u in system.inputs]
 
 
 def values_text(values: dict[str, float]) -> str:

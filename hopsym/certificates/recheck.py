@@ -73,7 +73,7 @@ def _finding_holds(
         if not point.verified or not (local or verdict == "refuted"):
             return False
         return (
-            _spectrum_verdict(field.linearisation(*split(system, point)), field, evidence)
+            _spectrum_verdict(field.linearisation(*split(system, point.box)), field, evidence)
             == verdict
         )
     if local and not (rests_by_default(system) or operating_point(system).verified):

@@ -135,7 +135,7 @@ def _findings(system: System, field: Field, budget: Budget) -> list[Finding]:
         point = operating_point(system)
         local = local_stability(system, field, point)
         is_equilibrium |= point.verified
-        start = np.array(split(system, point)[0], float)
+        start = np.array(split(system, point.box)[0], float)
     marginal = stable.witness is not None and stable.witness["test"] == ROUTH
     if local.verdict == "unknown" and is_equilibrium and (stable.verdict == "proved" or marginal):
         local = replace(stable, claim="locally stable")

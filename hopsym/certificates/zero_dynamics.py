@@ -7,10 +7,8 @@ from hopsym.certificates.findings import Finding
 from hopsym.certificates.stability import certify, needs_values, refute
 from hopsym.certificates.witnesses import ESCAPE
 from hopsym.model.system import System
-from hopsym.rigour.balls import kinks
 from hopsym.structure.fields import field_of, missing_values
 from hopsym.structure.zero_dynamics import ZeroDynamics, zero_dynamics
-from hopsym.symbolic.functions import operation
 
 _MOST_FREE = 300  # a few free weights may drop out of the closed form; many only make it slow
 
@@ -70,16 +68,9 @@ def _obstacle(zero: ZeroDynamics) -> str:
         return "the relative order is not proved"
     if zero.system is None:
         return "they have no closed form"
-    if not zero.is_global or _may_jump(zero):
+    if not zero.is_global:
         return "their closed form is known to hold only near the point"
     return ""
-
-
-def _may_jump(zero: ZeroDynamics) -> bool:
-    """Beyond a jump, the outputs may rest on a second branch that no slope gives away."""
-    if zero.order.system.network:
-        return False
-    return zero.implicit is None or any(operation(k) == "sign" for k in kinks(zero.implicit))
 
 
 def _is_pinned_exactly(zero: ZeroDynamics) -> bool:

@@ -44,7 +44,7 @@ def _with_inputs_held(system: System, start: Values) -> dict[sp.Symbol, sp.Expr]
     field = field_of(system)
     roots = newton(field, x, u)
     # 0 is a poor start for a level under a square root.
-    if not (np.isfinite(roots).all() and np.isfinite(field.slopes(x, u)).all()):
+    if np.isnan(roots).any():
         shape = np.clip(10**8 // x.size**3, 1, _STARTS), x.size
         spread = 10 ** np.random.default_rng(0).uniform(-2, 2, shape)
         roots = newton(field, np.where(x, x, spread), np.repeat(u, len(spread), axis=0))

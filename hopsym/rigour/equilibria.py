@@ -115,9 +115,10 @@ def _apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 def _inverses(matrices: np.ndarray) -> np.ndarray:
-    """Invert each matrix, giving NaN for a singular one."""
+    """Invert each matrix, giving NaN if it is singular or infinite: numpy inverts inf to 0."""
     try:
-        return np.linalg.inv(matrices)
+        is_finite = np.isfinite(matrices).all(axis=(1, 2), keepdims=True)
+        return np.where(is_finite, np.linalg.inv(matrices), np.nan)
     except np.linalg.LinAlgError:
         if len(matrices) == 1:
             return np.full_like(matrices, np.nan)

@@ -44,7 +44,8 @@ def read_equations(spec: EquationsSpec, problems: Problems) -> System:
     declare({"inputs": set(inputs) & set(outputs), "outputs": outputs}, problems)
     declare({"measured": spec.measured or ()}, problems)
 
-    if spec.inputs is None and symbol("u") not in symbols_in((dynamics | outputs).values()):
+    expressions = [*dynamics.values(), *outputs.values()]
+    if spec.inputs is None and symbol("u") not in symbols_in(expressions):
         inputs = []
     dt = positive(None if spec.dt == 0 else spec.dt, "dt", problems)
     if dt and spec.hold != "zero-order":

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import sympy as sp
 
 from hopsym.errors import InputError
-from hopsym.rigour.balls import enclose, excludes_zero
+from hopsym.rigour.balls import enclose, excludes_zero, kinks
 from hopsym.rigour.tidying import length, tidy
 from hopsym.rigour.witness import Point
 from hopsym.symbolic.calculus import gradient
@@ -128,7 +128,8 @@ def _linear_in_one_part(side: sp.Expr, unknown: sp.Symbol) -> tuple[sp.Expr, sp.
     marker = sp.Dummy(real=True)
     for part in [p for p, count in zip(parts, copies, strict=True) if count][-2::-1][:30]:
         marked = side.xreplace({part: marker})
-        if not marked.has(unknown):
+        # The slope of sign is 0, so the test below would take it for a constant.
+        if not marked.has(unknown) and not any(k.has(marker) for k in kinks([marked])):
             slope = tidy(gradient(marked, {marker}).get(marker, sp.S.Zero))
             if slope != 0 and not slope.has(marker):
                 return part, slope, substitute([marked], {marker: sp.S.Zero})[0]

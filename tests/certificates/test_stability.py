@@ -205,3 +205,13 @@ def test_no_eigenvalue_is_quoted_at_a_kink():
 def test_the_list_of_equilibria_agrees_with_the_verdict_at_the_point():
     result = hs.stability(hs.equations({"x": "-x"}, dt=1), equilibria=True)
     assert result.locally_stable.verdict == result.equilibria[0].locally_stable == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("rate", "verdict"),
+    [("1.41421 - a", "unknown"), ("a - 1.41421", "unknown"), ("1.41 - a", "proved")],
+)
+def test_the_rounding_of_a_point_never_decides_local_stability(rate, verdict):
+    """The first two rates change sign between 1.4142 and the root of 2."""
+    plant = hs.equations({"a": "2 - a^2", "z": f"({rate})*z"}, point={"a": 1.4142})
+    assert hs.stability(plant).locally_stable.verdict == verdict

@@ -31,6 +31,11 @@ def test_newton_is_damped_and_marks_failures():
     assert roots[0] == pytest.approx(np.tan(0.5)) and np.isnan(roots[1])
 
 
+def test_an_infinite_slope_is_not_taken_for_a_root():
+    roots = newton(field("u - sqrt(x)"), np.array([[0.0], [1.0]]), np.full((2, 1), 2.0))
+    assert np.isnan(roots[0]) and roots[1] == pytest.approx(4)
+
+
 @pytest.mark.parametrize("activation", ["tanh", "logistic"])
 @pytest.mark.parametrize(
     ("build", "size", "keys"),

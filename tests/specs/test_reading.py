@@ -154,3 +154,8 @@ def test_every_spec_in_the_manual_loads(load):
     manual = (Path(__file__).parents[2] / "docs" / "specs.md").read_text(encoding="utf-8")
     kinds = {load(spec).kind for spec in re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)}
     assert len(kinds) == 5
+
+
+def test_an_output_named_after_a_state_does_not_hide_the_default_input():
+    plant = hs.equations({"y": "z + u", "z": "-z + y"}, outputs={"y": "y"})
+    assert [u.name for u in plant.inputs] == ["u"]

@@ -199,3 +199,11 @@ def test_what_cannot_be_said_has_a_reason(dynamics, keys, reason):
     result = hs.zero_dynamics(hs.equations(dynamics, outputs={"y": "x"}, **keys))
     assert (result.eigenvalues, result.minimum_phase) == (None, "unknown")
     assert reason in str(result)
+
+
+def test_a_jump_in_the_unknown_is_not_taken_for_a_constant():
+    """Near the point the input that holds x is 2 - z, and not the 4 - z of the other branch."""
+    rates = {"x": "z + u + sign(u - 1) - 3", "z": "-z"}
+    zero = hs.zero_dynamics(hs.equations(rates, outputs={"y": "x"}, point={"u": 2}))
+    assert zero.input in (None, {symbol("u"): 2 - symbol("z")})
+    assert zero.minimum_phase == "proved" and not zero.is_global
