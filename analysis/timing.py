@@ -1,6 +1,7 @@
 """Timing that the benchmarks share."""
 
 import time
+from itertools import chain
 
 
 def cpu_seconds(job, repeats=1):
@@ -15,7 +16,7 @@ def cpu_seconds(job, repeats=1):
 
 def print_table(header, rows):
     """Print a Markdown table, as the docs show it."""
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         cells = (f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row)
         print(f"| {' | '.join(cells)} |", flush=True)
     print()

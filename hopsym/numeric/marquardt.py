@@ -59,7 +59,7 @@ class Descent:
                 values.append(better.value)
                 descent = replace(better, pace=values[-1 - _WINDOW :][0] - better.value)
                 stalled = len(values) > _WINDOW and descent.pace < tolerance
-                if (watch and watch(descent)) or stalled or descent.loss < objective.floor:
+                if (watch and watch(descent)) or stalled:
                     break
         return descent
 

@@ -87,6 +87,10 @@ class Problem:
         """The usual time between rows."""
         return float(np.median(np.concatenate([s.drive.steps[:-1] for s in self.segments])))
 
+    def has_rows_of(self, other: "Problem") -> bool:
+        ours, theirs = ([(*s[:3], len(s.drive)) for s in p.segments] for p in (self, other))
+        return ours == theirs
+
     def state_entries(self, segment: int) -> slice:
         """Say where a segment's initial state is in a candidate."""
         n = len(self.states.centre)

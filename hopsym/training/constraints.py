@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 import sympy as sp
+from numpy.linalg import matrix_power
 
 from hopsym.certificates import lmis
 from hopsym.model.locally_recurrent import LocallyRecurrent
@@ -19,7 +20,7 @@ from hopsym.training.task import Task
 
 _POLE_RADIUS = 1 - 1e-6
 _LARGEST_L = 100
-_LEAST_GAIN = 0.01  # of its typical size
+_LEAST_GAIN = 0.01  # of what it would be if no paths opposed each other
 
 Matrices = Callable[[np.ndarray], list[np.ndarray]]
 
@@ -53,15 +54,14 @@ class LureStability:
 
     @cached_property
     def start(self) -> np.ndarray:
-        n, m = self._network.lure.from_neurons.shape
+        n, m = _lure(self.task).lure.from_neurons.shape
         return np.concatenate([_identity(n), np.ones(m), np.zeros(m * (not self.contracting))])
 
     def blocks(self, weights: np.ndarray, own: np.ndarray, slack: np.ndarray) -> list[np.ndarray]:
         A, B, C = self._matrices(weights)
         size, rate, (n, m) = self.state_sizes, self.task.signals.rate, B.shape[1:]
-        steepest = 1 if self._network.activation == "tanh" else 0.25
         A = A * (size / size[:, None] / rate) - slack[:, None, None] * np.eye(n)
-        B, C = B * (steepest / size[:, None] / rate), C * size
+        B, C = B * (_steepest(_lure(self.task)) / size[:, None] / rate), C * size
         P, multipliers = _symmetric(own, n), own[:, n * (n + 1) // 2 :]
         diagonals = multipliers.reshape(len(own), -1, m, 1).swapaxes(0, 1) * np.eye(m)
         inequality = (lmis.circle if self.contracting else lmis.popov)(A, B, C, P, *diagonals)
@@ -71,14 +71,9 @@ class LureStability:
         margins = np.column_stack([T, room, _LARGEST_L - L, _LARGEST_L + L])
         return [-inequality[:, None], P[:, None], _scalars(margins)]
 
-    @property
-    def _network(self) -> LureNetwork:
-        assert isinstance(self.task.system.network, LureNetwork)
-        return self.task.system.network
-
     @cached_property
     def _matrices(self) -> Matrices:
-        return matrix_values(self.task, self._network.lure[:3])
+        return matrix_values(self.task, _lure(self.task).lure[:3])
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,17 +132,52 @@ class StableMatrix:
 
 
 @dataclass(frozen=True, eq=False)
-class PositiveGain:
-    """Gains, relative to their typical size and sign, stay clear of 0."""
+class OneSign:
+    """The determinant of the gains has this sign, for a range of the neurons' slopes.
 
-    gains: Callable[[np.ndarray], np.ndarray]
+    Slopes are sampled, not states, since training moves the states away from any sample.
+    """
+
+    task: Task
+    sign: float
     start = np.empty(0)
 
     def blocks(self, weights: np.ndarray, own: np.ndarray, slack: np.ndarray) -> list[np.ndarray]:
-        margins = self.gains(weights) - _LEAST_GAIN + slack[:, None]
-        # One soft minimum, since a term for each state would outweigh the data.
+        matrices = [matrix[:, None] for matrix in self._matrices(weights)]
+        largest = np.linalg.norm(self._gains(*map(abs, matrices)), axis=-1).prod(axis=-1)
+        shares = self.sign * np.linalg.det(self._gains(*matrices)) / largest
+        margins = shares - _LEAST_GAIN + slack[:, None]
+        # One soft minimum, since a term for each sample would outweigh the data.
         softest = 1 / np.mean(1 / np.maximum(margins, 1e-300), axis=1)
         return [_scalars(np.where(margins.min(axis=1) > 0, softest, 0))]
+
+    def _gains(self, A: np.ndarray, B: np.ndarray, C: np.ndarray, F: np.ndarray) -> np.ndarray:
+        network, jacobian = _lure(self.task), A + B * self._slopes[:, None] @ C
+        states = [network.measured_states[position] for position in network.output_positions]
+        pairs = zip(states, network.relative_order or (), strict=True)
+        return np.stack([(matrix_power(jacobian, r - 1) @ F)[..., i, :] for i, r in pairs], axis=-2)
+
+    @cached_property
+    def _slopes(self) -> np.ndarray:
+        """Each neuron is steep or nearly flat: alone, all but it, and in random company."""
+        network = _lure(self.task)
+        alone = np.eye(network.lure.bias.rows)
+        mixed = np.random.default_rng(0).integers(2, size=(24, len(alone)))
+        return _steepest(network) * np.maximum(np.vstack([alone, 1 - alone, mixed]), 1e-4)
+
+    @cached_property
+    def _matrices(self) -> Matrices:
+        A, B, C, _, F = _lure(self.task).lure
+        return matrix_values(self.task, [A, B, C, F])
+
+
+def _lure(task: Task) -> LureNetwork:
+    assert isinstance(task.system.network, LureNetwork)
+    return task.system.network
+
+
+def _steepest(network: LureNetwork) -> float:
+    return 1 if network.activation == "tanh" else 0.25
 
 
 def _identity(n: int) -> np.ndarray:

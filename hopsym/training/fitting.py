@@ -137,7 +137,7 @@ def _checked(task: Task, options: Options, outcome: Outcome) -> tuple[System, li
         if options.method == "lm" and not options.separately:
             raise NotReachedError(f"After training, {lost}. Try another seed.")
         notes.append(f"{lost}.")
-    if len(problem.segments) > len(task.logs) or problem.rows < task.problem.rows:
+    if not problem.has_rows_of(task.problem):
         notes.append(
             "no free run follows a whole log, as with an unstable or chaotic plant. The model was "
             f"fitted to {len(problem.segments)} windows of {problem.rows // len(problem.segments)} "

@@ -20,6 +20,8 @@ from hopsym.training.stages import POOR, Stages, is_lost, penalised, ranked
 # of many weights, which a penalty would press to 0 for good.
 _PRIOR, _FILTER_PRIOR = 10.0, 1.5
 _MOST_FIRST_PENALTY = 0.03
+# A network can pass through every point of a short log, so an NMSE below this earns it little.
+_SCARCE_FLOOR = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,7 @@ class Race:
             shooting = self._race(short, -(-count // 2) if task.system.network else count)
             steps = [*segments.ladder(task, 3 * length), long]
             grown = stages.each(partial(stages.lengthened, ladder=steps), shooting)
-            whole = [d for d in grown if d.objective.problem.segments is long.segments]
+            whole = [d for d in grown if d.objective.problem.has_rows_of(long)]
             finalists = ranked([*finalists, *whole])[: len(finalists)]
             if shooting[0].value < np.inf and is_lost(finalists[0], grown[0]):
                 finalists = grown[:1]
@@ -68,7 +70,9 @@ class Race:
             prior = _FILTER_PRIOR if isinstance(network, LocallyRecurrent) else _PRIOR
             spare = max(problem.count - problem.varying, 1)
             penalty = min(prior / spare, _MOST_FIRST_PENALTY) if network else 0.0
-        return Descent(Objective(problem, penalty, floor=self.stages.enough / 10), candidate)
+        scarce = network and problem.count < 2 * len(problem.ranges.size)
+        floor = _SCARCE_FLOOR if scarce else self.stages.enough / 10
+        return Descent(Objective(problem, penalty, floor=floor), candidate)
 
     def _race(self, windows: Problem, count: int) -> list[Descent]:
         stages = self.stages

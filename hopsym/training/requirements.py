@@ -23,8 +23,6 @@ from hopsym.training.task import Task
 BOUNDED = "bounded"  # the linear part is stable, so a bounded input gives a bounded state
 ONE_SIGN = "of one sign in its gain"
 
-_GAIN_SAMPLES = 48
-
 
 @dataclass(frozen=True, eq=False)
 class Requirements:
@@ -58,7 +56,8 @@ class Requirements:
             inverse = partial(self._inversion.inverse_dynamics, rest=rest)
             found.append(inequalities.StableMatrix(task, inverse, sizes))
         if ONE_SIGN in claims:
-            found.append(self._gain_constraint(problem, candidate))
+            usual = np.median(self._gains(problem, candidate))
+            found.append(inequalities.OneSign(task, -1 if usual < 0 else 1))
         return found
 
     def check_possible(self, claims: Collection[str]) -> None:
@@ -74,26 +73,15 @@ class Requirements:
         asked = isinstance(network, LureNetwork) and max(network.relative_order or [0]) > 1
         if not (asked and self._is_invertible):
             return False
-        gains = self._gains(problem, candidate)[2]
+        gains = self._gains(problem, candidate)
         return not ((gains > 0).all() or (gains < 0).all())
 
-    def _gains(self, problem: Problem, candidate: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _gains(self, problem: Problem, candidate: np.ndarray) -> np.ndarray:
         states = np.concatenate(problem.trace(candidate, "states"))
         inputs = np.concatenate([segment.drive.inputs for segment in problem.segments])
         weights, parts = candidate[None, : problem.varying], len(states) // 4096 + 1
         pieces = zip(np.array_split(states, parts), np.array_split(inputs, parts), strict=True)
-        return states, inputs, np.hstack([self._inversion.gains(weights, *p)[0] for p in pieces])
-
-    def _gain_constraint(self, problem: Problem, candidate: np.ndarray) -> Constraint:
-        states, inputs, gains = self._gains(problem, candidate)
-        typical = np.median(gains)
-        # Rows spread over the log, the rows where the gain is worst, and the states' extremes.
-        spread = np.linspace(0, 1, _GAIN_SAMPLES // 2)
-        last = len(gains) - 1
-        worst = np.argsort(gains / typical)[(spread**4 * last).astype(int)]
-        rows = np.r_[(spread * last).astype(int), worst, states.argmin(0), states.argmax(0)]
-        gains_at = partial(self._inversion.gains, states=states[rows], inputs=inputs[rows])
-        return inequalities.PositiveGain(lambda weights: gains_at(weights) / typical)
+        return np.hstack([self._inversion.gains(weights, *p)[0] for p in pieces])
 
     @cached_property
     def _orders(self) -> tuple[int | None, ...]:

@@ -72,7 +72,10 @@ class Search:
                 if _about_as_good(safer.descent.loss, min(d.loss for d in finalists)):
                     return claims, safer, reason
                 freest = freest or self._best(required, finalists)
-                if not freest or _about_as_good(safer.held_back, freest.doubted):
+                # An unstable model can follow noise, and then flatters itself when validated too.
+                if not freest or _about_as_good(
+                    safer.held_back, freest.held_back * freest.optimism
+                ):
                     return claims, safer, reason
             reason = reason or _why_not_stable(safer, freest)
         freest = freest or self._best(required, finalists)
@@ -120,7 +123,7 @@ class Search:
             steps.append(windows(task, searched.rows // len(searched.segments), 4 * searched.rows))
         if searched.rows < task.thinned.rows < task.problem.rows:
             steps.append(task.thinned)
-        if searched.segments is not task.problem.segments:
+        if not searched.has_rows_of(task.problem):
             steps.append(task.problem)
         descent = self._stages.lengthened(descent, steps, watch)
         iterations = int(np.clip(2e5 / descent.objective.problem.rows, 8, 200))

@@ -51,14 +51,14 @@ def describe(system: System, logs: Sequence[Log]) -> Signals:
                 raise InputError(f"{place}: {name} is always {span.min:g}, so nothing can fit it.")
             notes.append(f"{place}: {name} is always {span.min:g}, so its effect is not learned.")
             deviations[name] = abs(span.min) or 1.0
-    step = float(np.median(np.concatenate([np.diff(log.time) for log in logs])))
+    step = float(f"{np.median(np.concatenate([np.diff(log.time) for log in logs])):.10g}")
     longest = max(logs, key=len)
     lag = min(_half_life(filled(longest.time, longest[name])) for name in system.measured)
     return Signals(spans, deviations, step, 1 / (step * lag), tuple(notes))
 
 
 def span_of(name: str, values: np.ndarray) -> Span:
-    lowest, highest = float(values.min()), float(values.max())
+    lowest, highest = float(values.min()) + 0, float(values.max()) + 0  # never -0
     return Span(name, lowest, float(np.clip(values.mean(), lowest, highest)), highest)
 
 

@@ -1,6 +1,6 @@
 """The steps that the search applies to one descent. Each may run in another thread or process."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -21,8 +21,8 @@ T = TypeVar("T")
 
 NEGLIGIBLE = 1e-12  # an NMSE at which nothing is left to gain
 _PENALTY_STEP = 10**0.5
-_MOST_PENALTY_STEPS = 5
-_SIMPLER = 1.07  # by how much a penalty must beat the next larger one
+_MOST_PENALTY_STEPS = 6
+_MOST_HANDICAP = 1.07
 _FAST = 0.05
 POOR = 5e-3  # an NMSE that is a fair part of most signals' variance
 
@@ -34,18 +34,9 @@ class Validated:
     """The cross-validated NMSE."""
 
     @property
-    def doubted(self) -> float:
-        """The held-back error, raised again by as much as it exceeds the error in training.
-
-        An unstable model can follow noise, and then flatters itself in cross-validation too.
-        """
-        return self.held_back * max(self.held_back / (self.descent.loss + NEGLIGIBLE), 1)
-
-    @property
-    def merit(self) -> float:
-        """Lower is better. Of two that do about as well, the more penalised wins."""
-        steps = np.log(self.descent.objective.penalty or 1) / np.log(_PENALTY_STEP)
-        return float(self.held_back * _SIMPLER**-steps)
+    def optimism(self) -> float:
+        """By how much the held-back error exceeds the error in training."""
+        return max(self.held_back / (self.descent.loss + NEGLIGIBLE), 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,16 +114,23 @@ class Stages:
         return Validated(descent, held_back_loss(descent.objective, descent.candidate))
 
     def with_best_penalty(self, descent: Descent) -> Validated:
-        """Walk the penalty up, or else down, for as long as the held-back error rewards it."""
-        first = best = self.validated(descent)
-        for factor in (_PENALTY_STEP, 1 / _PENALTY_STEP):
+        """Walk the penalty up, and down, for as long as the held-back error rewards it."""
+        first = self.validated(descent)
+        # The more a model overfits, the more a smaller penalty must gain to be believed.
+        handicap = min(first.optimism**0.1, _MOST_HANDICAP)
+        best, least = first, first.held_back
+        for direction in (1, -1):
             last = first
-            for _ in range(_MOST_PENALTY_STEPS if best is first else 0):
-                last = self.validated(self.train(penalised(last.descent, factor), 20, 1e-2))
-                best = min(best, last, key=lambda tried: tried.merit)
+            for steps in range(direction, direction * _MOST_PENALTY_STEPS, direction):
+                trial = penalised(last.descent, _PENALTY_STEP**direction)
+                last = self.validated(self.train(trial, 20, 1e-2))
+                if (merit := last.held_back / handicap**steps) < least:
+                    best, least = last, merit
                 # Upward, one poor step is forgiven: errors on held-back data are noisy.
-                if last.merit > best.merit * (1.25 if factor > 1 else 1):
+                if merit > least * (handicap**3 if direction > 0 else 1):
                     break
+            if best.held_back < first.held_back:
+                break
         return best
 
     @property
@@ -154,8 +152,10 @@ class Stages:
         return replace(descent, objective=replace(descent.objective, problem=finer))
 
 
-def ranked(descents: Iterable[Descent]) -> list[Descent]:
-    return sorted(descents, key=lambda descent: descent.value)
+def ranked(descents: Sequence[Descent]) -> list[Descent]:
+    """Sort by objective. But on few data the penalty can favour a model that does nothing."""
+    least = min((descent.loss + descent.objective.floor for descent in descents), default=0)
+    return sorted(descents, key=lambda descent: (descent.loss > 10 * least, descent.value))
 
 
 def penalised(descent: Descent, factor: float) -> Descent:

@@ -129,7 +129,7 @@ def _with_period(system: System, logs: Sequence[Log], signals: Signals) -> Syste
                 f"{log.source}: its rows are {step:g} apart, and other logs' {signals.step:g}. "
                 "A discrete model has one sample time."
             )
-    return replace(system, definition=replace(network, period=exact(f"{signals.step:.9g}")))
+    return replace(system, definition=replace(network, period=exact(signals.step)))
 
 
 def _scaled(system: System, signals: Signals) -> System:

@@ -1,0 +1,91 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+import hopsym as hs
+from hopsym.training.search import Search
+
+
+@pytest.fixture(autouse=True)
+def folder(examples, tmp_path, monkeypatch):
+    shutil.copytree(examples / "manipulator", tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+FIT = ("fit", "hidden-layer.toml", "train.csv", "-o", "model.toml")
+
+
+def test_fit_then_simulate_agree(command):
+    fitted = command(*FIT, "--test", "test.csv", "--json", "--plot", "fit.png")
+    simulated = command("simulate", "model.toml", "test.csv", "--json", "-o", "out.csv")
+    assert (fitted.exit_code, fitted.stderr, simulated.exit_code) == (0, "", 0)
+    report, scores = json.loads(fitted.stdout), json.loads(simulated.stdout)
+    assert report["test"][0]["rmse"] == scores["rmse"] and report["stability"]["stable"] == "proved"
+    assert list(scores["initial_state"]) == ["x1", "x2"] and imread("fit.png").std() > 0
+
+    out, log = (np.genfromtxt(name, delimiter=",", names=True) for name in ("out.csv", "test.csv"))
+    assert out.dtype.names == ("t", "angle", "speed") and (out["t"] == log["t"]).all()
+    rmse = np.sqrt(np.mean((out["angle"] - log["angle"])[50:] ** 2))
+    assert scores["rmse"]["angle"] == pytest.approx(rmse)
+
+
+def test_ctrl_c_keeps_the_earlier_file_and_the_best_so_far(command, folder, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    (folder / "model.toml").write_text("earlier")
+    (folder / "model-interrupted.toml").write_text("earlier")
+    monkeypatch.setattr(Search, "_polished", interrupt)
+    result = command(*FIT)
+    assert result.exit_code == 130 and "model-interrupted_.toml" in result.stderr
+    assert {(folder / f"model{end}.toml").read_text() for end in ("", "-interrupted")} == {
+        "earlier"
+    }
+    assert hs.simulate(hs.load("model-interrupted_.toml"), "test.csv").nmse < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ((*FIT[:-1], "train.csv"), "uses that file already"),
+        ((*FIT[:-1], "hidden-layer.toml"), "uses that file already"),
+        ((*FIT[:-1], "missing/model.toml"), "its folder does not exist"),
+        ((*FIT, "--plot", "fit.txt"), "not a type of picture"),
+        (("fit", "plant.toml", *FIT[2:]), "nothing to fit"),
+        (("simulate", "hopfield.toml", "test.csv"), "needs a value for b1"),
+        (("simulate", "plant.toml", "test.csv", "-o", "test.csv"), "uses that file already"),
+    ],
+)
+def test_bad_input_has_status_2_and_changes_no_file(command, folder, words, message):
+    before = {path: path.read_bytes() for path in folder.glob("*.*")}
+    result = command(*words)
+    assert result.exit_code == 2 and message in result.stderr
+    assert before == {path: path.read_bytes() for path in folder.glob("*.*")}
+
+
+def test_a_requirement_that_is_not_reached_has_status_1_and_saves_nothing(command, folder):
+    with (folder / "hidden-layer.toml").open("a") as spec:
+        spec.write("[matrices]\nA = [-0.01, -0.01]\n")
+    assert command(*FIT, "--require", "stable", "--restarts", 1).exit_code == 1
+    assert not (folder / "model.toml").exists()
+
+
+def test_compare_prints_a_row_for_each_spec(command):
+    specs = ("hopfield.toml", "interconnected.toml")
+    result = command("compare", *specs, "--data", "train.csv", "--method", "ga", "--iterations", 5)
+    rows = {line.split()[0]: line.split()[1:3] for line in result.stdout.splitlines()[1:3]}
+    assert rows == {"hopfield.toml": ["5", "35"], "interconnected.toml": ["4", "20"]}
+
+
+def test_help_loads_no_heavy_library():
+    script = (
+        "import sys; from hopsym.cli.main import main; main(['--help'], standalone_mode=False);"
+        "print({'numpy', 'sympy', 'pydantic'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")
