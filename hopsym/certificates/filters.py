@@ -15,6 +15,7 @@ from flint import arb, ctx, fmpq, fmpq_poly
 
 from hopsym.certificates.findings import Claim, Finding
 from hopsym.errors import InputError, listing
+from hopsym.model.display import roots_text
 from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.system import System
 from hopsym.rigour.balls import ball
@@ -118,7 +119,7 @@ def _refutation(unstable: Sequence[_Filter], claim: Claim) -> Finding:
     first, *others = unstable
     assert first.coefficients is not None
     poles = _poles(first.coefficients)
-    written = listing(_pole_text(pole) for pole in poles if pole.imag >= 0)
+    written = roots_text(poles, discrete=True)
     found = f"poles {written}, which are not all" if poles[1:] else f"pole {written}, which is not"
     reason = f"{first} has {found} inside the unit circle"
     if others:
@@ -140,10 +141,3 @@ def _poles(coefficients: Sequence[fmpq | arb]) -> list[complex]:
         roots: Any = fmpq_poly([*reversed(rational), 1]).complex_roots()
     poles = [complex(root) for root, count in roots for _ in range(count)]
     return sorted(poles, key=lambda pole: (-math.hypot(pole.real, pole.imag), -pole.real))
-
-
-def _pole_text(pole: complex) -> str:
-    size = math.hypot(pole.real, pole.imag)
-    digits = 15 if abs(size - 1) < 1e-4 else 5  # enough to show the side of the circle
-    real = f"{0 if abs(pole.real) < 1e-15 * size else pole.real:.{digits}g}"
-    return f"{real} ± {pole.imag:.{digits}g}j" if pole.imag else real

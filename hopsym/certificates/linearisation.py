@@ -9,6 +9,7 @@ import sympy as sp
 from flint import arb, arb_mat
 
 from hopsym.certificates.findings import Evidence, Finding, plain
+from hopsym.model.display import roots_text
 from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.rigour.arrays import midpoints
@@ -76,8 +77,8 @@ def local_stability(system: System, field: Field, point: OperatingPoint) -> Find
     if any(entry.rad() > _KINK * (1 + abs(entry.mid())) for entry in jacobian.entries()):
         reason = f"the point lies on a kink, and the slopes on its two sides {_AT_KINK[verdict]}"
     else:
-        real, imaginary = evidence["eigenvalues"][0]
-        reason = _BY_EIGENVALUE[verdict].format(_pole_text(real, imaginary, field))
+        slowest = complex(*evidence["eigenvalues"][0])
+        reason = _BY_EIGENVALUE[verdict].format(roots_text([slowest], discrete=field.discrete))
     return Finding.of(verdict, "locally stable", reason, evidence)
 
 
@@ -96,9 +97,3 @@ def values_text(values: dict[str, float]) -> str:
     noise = max(1e-14 * max(map(abs, values.values()), default=0), 1e-100)
     pairs = [f"{name} = {value if abs(value) > noise else 0:.6g}" for name, value in values.items()]
     return ", ".join(pairs[:_MOST_SHOWN] + ["..."] * (len(pairs) > _MOST_SHOWN))
-
-
-def _pole_text(real: float, imaginary: float, field: Field) -> str:
-    """Show enough to tell on which side of the unit circle an eigenvalue lies, and no -0."""
-    digits = 12 if field.discrete and abs(np.hypot(real, imaginary) - 1) < 1e-4 else 5
-    return f"{real + 0.0:.{digits}g}" + f" ± {imaginary:.5g}j" * bool(imaginary)

@@ -79,7 +79,7 @@ def check(
     else:
         held = str(zeros)
         if zeros.dimension:
-            held += f"\n  Globally stable: {globally.verdict} ({globally.reason})."
+            held += f"\n  globally stable: {globally.verdict} ({globally.reason})"
         gate = "\n".join(
             f"Required {name}: {verdict}" + ("" if verdict == "proved" else f" ({reason})")
             for name, (verdict, reason) in required.items()

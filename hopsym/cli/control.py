@@ -86,6 +86,8 @@ def control(
         click.echo(f"{controller}\n\n{loop}")
     if output:
         (hs.to_c if output.suffix == ".c" else hs.to_latex)(controller, output)
+        if not as_json:
+            click.echo(f"\nWrote {output}.")
     if plot:
         from hopsym.export.plots import save_plot
 

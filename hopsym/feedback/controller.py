@@ -14,13 +14,12 @@ from hopsym.feedback.observer import estimate_states, resting_guess
 from hopsym.feedback.options import Channel, read_channels, read_limits
 from hopsym.feedback.rest import at_rest
 from hopsym.feedback.suitability import (
-    complex_text,
     require_gain,
     require_minimum_phase,
     require_order,
 )
 from hopsym.feedback.tiny_gains import tiny_gains, without
-from hopsym.model.display import DIGITS, Printer, latex_rows
+from hopsym.model.display import DIGITS, Printer, latex_rows, roots_text
 from hopsym.model.equations import Equations
 from hopsym.model.result import Result
 from hopsym.model.system import System
@@ -73,10 +72,10 @@ class Controller(Result, System):
         outputs = listing(channel.output for channel in self.channels)
         lines = [f"Linearising controller: {listing(self.law)} for {outputs}"]
         for channel in self.channels:
-            poles = ", ".join(map(complex_text, channel.poles)) or "none"
+            poles = roots_text(channel.poles)
             integral = "off" if channel.integral is None else f"at {channel.integral:.6g}"
-            lines.append(f"  Poles of {channel.output}: {poles}; integral action {integral}.")
-        lines += [f"  {u} stays between {low:g} and {high:g}." for u, (low, high) in self.limits]
+            lines.append(f"  poles of {channel.output}: {poles}; integral action {integral}")
+        lines += [f"  {u} stays between {low:g} and {high:g}" for u, (low, high) in self.limits]
         groups = defaultdict(list)
         for state, source in self.sources:
             groups[_SOURCES.get(source, "the plant")].append(
@@ -84,7 +83,7 @@ class Controller(Result, System):
             )
         if "the plant" not in groups and _SOURCES["model"] in groups:
             groups["the model"] = groups.pop(_SOURCES["model"])
-        lines += [f"  From {source}: {listing(states)}." for source, states in groups.items()]
+        lines += [f"  from {source}: {listing(states)}" for source, states in groups.items()]
         lines += [f"  {finding}" for finding in self.findings]
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
@@ -165,7 +164,7 @@ def linearizing_controller(
     named_orders = dict(zip(model.outputs, orders, strict=True))
     channels = read_channels(named_orders, rates, float(model.dt), poles, integral)
     evidence = "proved" if order.proved else "numerical evidence"
-    found = f"Relative order {listing(order.orders)}: {evidence}."
+    found = f"relative order: {listing(order.orders)} ({evidence})"
     findings = found, require_minimum_phase(order, notes), require_gain(order, gains)
 
     point = {renamed.get(v, v): value for v, value in order.point.values.items()}
@@ -207,7 +206,7 @@ def _invertible(order: RelativeOrder) -> tuple[RelativeOrder, list[str]]:
         2 if y in tiny else r for y, r in zip(order.system.outputs, order.orders, strict=True)
     ]
     notes = [
-        f"The input moves {name} directly, but with a tiny gain ({share:.1g} of its response), "
+        f"the input moves {name} directly, but with a tiny gain ({share:.1g} of its response), "
         "so its relative order of 1 is probably an accident of the fit. "
         f"Put relative_order = {wanted if wanted[1:] else wanted[0]} in the spec and fit again."
         for name, share in tiny.items()
@@ -216,8 +215,8 @@ def _invertible(order: RelativeOrder) -> tuple[RelativeOrder, list[str]]:
         return order, notes
     require_minimum_phase(order, notes)
     if simpler := without(order.system, tiny):
-        return simpler, [*notes, "The law leaves that gain out, since it would divide by it."]
-    return order, [*notes, "The law divides by that gain, so it amplifies every error."]
+        return simpler, [*notes, "the law leaves that gain out, since it would divide by it."]
+    return order, [*notes, "the law divides by that gain, so it amplifies every error."]
 
 
 def _plain(model: System, renamed: dict[sp.Symbol, sp.Symbol]) -> System:
@@ -249,4 +248,4 @@ def _method_notes(inversion: Inversion) -> list[str]:
         if inversion.drives_rates
         else "takes one step of Newton's method from the last input. It is exact only at rest"
     )
-    return [f"The model is not linear in its input, so the law {remedy}."]
+    return [f"the model is not linear in its input, so the law {remedy}."]

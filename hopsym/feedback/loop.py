@@ -196,7 +196,10 @@ def _run(
         values, states = run_sampled(wiring, start, list(targets.values()), period, rows)
         notes = [f"the controller reads the plant every {period:g}."]
     response = Log(names, time, values, "the closed loop")
-    notes += _range_notes(controller.model, response)
+    for span in controller.model.training.signals if controller.model.training else ():
+        if span.name in names:
+            signal = response[span.name]
+            notes += span.range_notes(np.fmin.reduce(signal), np.fmax.reduce(signal))
     singular = _singular_time(controller, targets, response, states)
     return ClosedLoop(controller, plant, system, targets, response, singular, tuple(notes))
 
@@ -219,16 +222,3 @@ def _singular_time(
         signs = np.sign(to_numpy(controller).function_of(controller.divisors)(states, inputs))
     flipped = (signs == -signs[0]).any(axis=1)
     return float(response.time[flipped.argmax()]) if flipped.any() else None
-
-
-def _range_notes(model: System, response: Log) -> list[str]:
-    outside = [
-        span.name
-        for span in (model.training.signals if model.training else ())
-        if span.name in response.names
-        and (
-            abs(response[span.name] - (span.min + span.max) / 2) > 0.6 * (span.max - span.min)
-        ).any()
-    ]
-    note = f"the loop leaves the range of the training data in {listing(outside)}."
-    return [note] if outside else []

@@ -6,15 +6,11 @@ import numpy as np
 import sympy as sp
 
 from hopsym.errors import InputError
-from hopsym.model.equations import Equations
 from hopsym.model.system import System
-from hopsym.rigour.equilibria import newton
-from hopsym.structure.fields import field_of, residuals
+from hopsym.rigour.equilibria import nearest_root
+from hopsym.structure.fields import field_of, with_outputs_held
 from hopsym.structure.point import Values, operating_point
 from hopsym.symbolic.numbers import exact
-from hopsym.symbolic.walk import substitute
-
-_STARTS = 32
 
 
 def at_rest(system: System) -> System:
@@ -38,31 +34,22 @@ def at_rest(system: System) -> System:
     return system
 
 
-@np.errstate(all="ignore")
 def _with_inputs_held(system: System, start: Values) -> dict[sp.Symbol, sp.Expr]:
     x, u = (np.array([[start[v] for v in part]], float) for part in (system.states, system.inputs))
-    field = field_of(system)
-    roots = newton(field, x, u)
-    # 0 is a poor start for a level under a square root.
-    if np.isnan(roots).any():
-        shape = np.clip(10**8 // x.size**3, 1, _STARTS), x.size
-        spread = 10 ** np.random.default_rng(0).uniform(-2, 2, shape)
-        roots = newton(field, np.where(x, x, spread), np.repeat(u, len(spread), axis=0))
-    roots = roots[np.isfinite(roots).all(axis=1)]
-    if not len(roots):
-        return {}
-    nearest = min(roots, key=lambda root: abs(root - x).sum())
-    return dict(zip(system.states, map(exact, nearest.tolist()), strict=True))
+
+    def scatter(u: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """Replace each 0, which is a poor start for a level under a square root."""
+        return np.where(x, x, 10 ** random.uniform(-2, 2, (len(u), x.size)))
+
+    root = nearest_root(field_of(system), x, u, scatter)
+    return dict(zip(system.states, map(exact, root), strict=False))
 
 
 def _with_outputs_held(system: System, start: Values) -> dict[sp.Symbol, sp.Expr]:
-    outputs = system.valued(system.outputs.values())
-    if len(outputs) != len(system.inputs):
+    if len(system.outputs) != len(system.inputs):
         return {}
     try:
-        errors = [h - y for h, y in zip(outputs, substitute(outputs, start), strict=True)]
+        held = with_outputs_held(system, start)
     except InputError:  # the start lies outside their domain
         return {}
-    unknowns = (*system.states, *system.inputs)
-    equations = Equations(unknowns, (), (*residuals(system), *errors), (), ())
-    return _with_inputs_held(System(equations), start)
+    return _with_inputs_held(held, start)

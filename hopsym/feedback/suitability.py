@@ -8,6 +8,7 @@ from flint import arb
 
 from hopsym.errors import InputError, NotReachedError, listing
 from hopsym.feedback.linear import Point
+from hopsym.model.display import roots_text
 from hopsym.model.records import Span
 from hopsym.model.system import System
 from hopsym.numeric.functions import to_numpy
@@ -54,20 +55,20 @@ def require_minimum_phase(order: RelativeOrder, hints: Sequence[str]) -> str:
     """Return the finding in words."""
     zeros = zero_dynamics(order)
     if zeros.dimension == 0:
-        return "There are no zero dynamics."
+        return "zero dynamics: none"
     if zeros.minimum_phase == "proved":
-        return "Minimum phase at the point: proved."
+        return "minimum phase: proved (at the point)"
     if zeros.minimum_phase == "refuted":
-        worst = max(zeros.eigenvalues or (), key=abs if order.system.dt else np.real)
+        worst = roots_text(zeros.least_stable_first[:1], discrete=bool(order.system.dt))
         reason = (
-            f"The model is not minimum phase: it has a zero at {complex_text(worst)}, "
+            f"The model is not minimum phase: it has a zero at {worst}, "
             "so the input would grow without bound while the output is held."
         )
     else:
         reason = f"The model is not known to be minimum phase, since {zeros.reason}."
     refit = "Fit again with --require minimum-phase, or control another output."
     other = "Choose another [point], or control another output."
-    lines = [reason, *hints, refit if order.system.training else other]
+    lines = [reason, refit if order.system.training else other, *(f"Note: {h}" for h in hints)]
     raise Refusal("\n".join(lines), zeros.minimum_phase)
 
 
@@ -76,10 +77,10 @@ def require_gain(order: RelativeOrder, gains: sp.ImmutableMatrix) -> str:
     system = order.system
     read = set(symbols_in(gains))
     if order.singular == () and not system.training:
-        return "The gain vanishes nowhere: proved."
+        return "nonzero gain: proved (everywhere)"
     spans = {variable: span for variable, span in spans_of(system).items() if variable in read}
     if not system.training:
-        return "The law fails where the gain vanishes, and no range of data says where to look."
+        return "nonzero gain: unknown (the law fails where it is 0; no data say where to look)"
     share, place = _weakest(system, gains, order.point.values, spans)
     if not share > _VANISHED:
         where = listing(f"{v} = {place[v]:.4g}" for v in spans)
@@ -92,7 +93,7 @@ def require_gain(order: RelativeOrder, gains: sp.ImmutableMatrix) -> str:
     box = dict(order.point.box) | {v: arb(span.min).union(span.max) for v, span in spans.items()}
     is_proved = read <= set(spans) and (order.singular == () or order.evidence.is_regular_on(box))
     evidence = "proved" if is_proved else "numerical evidence"
-    return f"The gain does not vanish in the range of the data: {evidence}."
+    return f"nonzero gain: {evidence} (in the range of the data)"
 
 
 def _weakest(
@@ -116,7 +117,3 @@ def _weakest(
             shares = np.nan_to_num(determinants(places) / determinants(centre[None]), nan=np.inf)
             best = places[shares.argmin()]
     return float(shares.min()), dict(zip(variables, best.tolist(), strict=True))
-
-
-def complex_text(number: complex) -> str:
-    return f"{number if number.imag else number.real:.6g}"

@@ -1,12 +1,13 @@
 """A system as a person would write it down, in plain text and in LaTeX."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
 import sympy as sp
 
-from hopsym.errors import counted
+from hopsym.errors import counted, listing
 from hopsym.model.hidden_layer import HiddenLayer
 from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.lure import LureNetwork
@@ -33,6 +34,27 @@ def printer_for(
     """Return a printer that orders terms as the system orders its states."""
     values = system.values if valued else {}
     return style(system.states, system.inputs, values, digits, hides_pi="pi" in system.names)
+
+
+def roots_text(roots: Iterable[complex], *, discrete: bool = False) -> str:
+    """List the roots of a real polynomial, with each conjugate pair written once.
+
+    A `discrete` root gets enough digits to show on which side of the unit circle it lies.
+
+    Examples
+    --------
+    >>> roots_text([-1 + 6j, -1 - 6j, -1 / 3]), roots_text([1.00000012345], discrete=True)
+    ('-1 ± 6j and -0.33333', '1.000000123')
+    """
+    return listing(_root_text(root, discrete) for root in roots if root.imag >= 0) or "none"
+
+
+def _root_text(root: complex, discrete: bool) -> str:
+    size, digits = math.hypot(root.real, root.imag), DIGITS
+    if discrete and abs(size - 1) < 1e-4:
+        digits = 3 - math.floor(math.log10(max(abs(size - 1), 1e-12)))
+    real = f"{0 if abs(root.real) <= 1e-15 * abs(root.imag) else root.real:.{digits}g}"
+    return f"{real} ± {root.imag:.{digits}g}j" if root.imag else real
 
 
 def headline(system: "System") -> str:

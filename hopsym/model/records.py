@@ -7,6 +7,8 @@ import sympy as sp
 
 Hold = Literal["zero-order", "linear", "cubic"]
 
+_MARGIN = 0.1  # of a signal's range in training
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -30,6 +32,16 @@ class Span:
     min: float
     mean: float
     max: float
+
+    def range_notes(self, lowest: float, highest: float) -> list[str]:
+        """Return a note if a run between these values goes well beyond the span, or else none."""
+        margin = _MARGIN * (self.max - self.min)
+        if not (lowest < self.min - margin or highest > self.max + margin):
+            return []
+        return [
+            f"{self.name} leaves the range of the training data: it runs from {lowest:.4g} "
+            f"to {highest:.4g}, and there from {self.min:.4g} to {self.max:.4g}."
+        ]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Equilibria: found by Newton's method, and proved to exist by Krawczyk's."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from flint import arb, arb_mat
@@ -9,6 +9,8 @@ from flint import arb, arb_mat
 from hopsym.rigour.arrays import as_balls, midpoints
 
 _TINY = 1e-290
+
+Scatter = Callable[[np.ndarray, np.random.Generator], np.ndarray]
 
 
 class Residual(ABC):
@@ -78,6 +80,17 @@ def newton(field: Residual, starts: np.ndarray, u: np.ndarray, steps: int = 40) 
         if not rows.size:
             break
     return roots
+
+
+@np.errstate(all="ignore")
+def nearest_root(field: Residual, x: np.ndarray, u: np.ndarray, scatter: Scatter) -> list[float]:
+    """Search from the one row x and, failing that, from scattered starts. A failure is empty."""
+    roots = newton(field, x, u)
+    if np.isnan(roots).any():
+        u = np.repeat(u, np.clip(10**8 // x.size**3, 2, 64), axis=0)
+        roots = newton(field, scatter(u, np.random.default_rng(0)), u)
+    roots = roots[np.isfinite(roots).all(axis=1)]
+    return roots[np.abs(roots - x).sum(axis=1).argmin()].tolist() if len(roots) else []
 
 
 def verify_equilibrium(field: Field, guess: np.ndarray, u: Sequence[arb]) -> list[arb] | None:

@@ -1,12 +1,9 @@
 """How long expressions are, and how to keep them short."""
 
-from collections.abc import Mapping, Sequence
-
 import sympy as sp
 
 from hopsym.rigour.algebra import BUDGET, Algebra, OutOfReach
-from hopsym.symbolic.functions import apply
-from hopsym.symbolic.walk import fold, substitute
+from hopsym.symbolic.walk import fold
 
 
 def tidy(expression: sp.Expr) -> sp.Expr:
@@ -24,17 +21,6 @@ def tidy(expression: sp.Expr) -> sp.Expr:
     except OutOfReach:
         return expression
     return min(expression, factored, key=length)
-
-
-def compose(expressions: Sequence[sp.Expr], values: Mapping[sp.Symbol, sp.Expr]) -> list[sp.Expr]:
-    """Substitute, but leave calls on nested tanh as they are: sympy would expand all inside."""
-
-    def build(name: str, *arguments: sp.Expr) -> sp.Expr:
-        if name in ("tanh", "sinh", "cosh", "exp", "sin", "cos") and arguments[0].has(sp.tanh):
-            return getattr(sp, name)(*arguments, evaluate=False)
-        return apply(name, *arguments)
-
-    return substitute(expressions, values, build)
 
 
 def length(*expressions: sp.Expr) -> int:

@@ -14,10 +14,10 @@ from hopsym.rigour.algebra import BUDGET, ONE, Algebra, Factored
 from hopsym.rigour.balls import enclose, excludes_zero
 from hopsym.rigour.identities import proves_zero
 from hopsym.rigour.ranks import Vector, primitive, reduced
-from hopsym.rigour.tidying import compose
 from hopsym.structure.dependence import Dependence, Row
 from hopsym.structure.gains import Block, Gain
 from hopsym.symbolic.calculus import gradient
+from hopsym.symbolic.walk import substitute
 
 
 def later_gains(graph: Dependence, output: sp.Expr, first: int) -> Iterator[tuple[int, Gain]]:
@@ -86,7 +86,7 @@ class _Differentials:
         terms: dict[sp.Symbol, list[Factored]] = defaultdict(list)
         for x, entry in differential.items():
             if self.discrete:
-                entry = compose([entry], self.rates)[0]
+                entry = substitute([entry], self.rates)[0]
             elif distance[x] <= reach:
                 slopes = gradient(entry, self.rates).items()
                 terms[x] += [read(slope).times(read(self.rates[y])) for y, slope in slopes]

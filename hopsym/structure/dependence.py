@@ -8,7 +8,6 @@ import sympy as sp
 
 from hopsym.model.lure import LureNetwork
 from hopsym.model.system import System
-from hopsym.rigour.tidying import compose
 from hopsym.rigour.witness import Region, restrictions
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.walk import substitute, symbols_in
@@ -88,7 +87,7 @@ class Dependence:
         return substitute(list(expressions), self._zeros) if self._zeros else list(expressions)
 
     def valued(self, expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
-        return compose(list(expressions), self.values) if self.values else list(expressions)
+        return substitute(list(expressions), self.values) if self.values else list(expressions)
 
 
 class _ByMatrices(Dependence):

@@ -1,12 +1,13 @@
 """A system's dynamics as a `Field`, in floats and in balls."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 import sympy as sp
 from flint import arb, arb_mat
 
+from hopsym.model.equations import Equations
 from hopsym.model.lure import LureNetwork
 from hopsym.model.system import System
 from hopsym.numeric.functions import ArrayFunction, lambdify, lambdify_jacobian
@@ -16,7 +17,7 @@ from hopsym.rigour.equilibria import Field
 from hopsym.rigour.lure import Lure
 from hopsym.symbolic.calculus import jacobian
 from hopsym.symbolic.functions import operation
-from hopsym.symbolic.walk import nodes, symbols_in
+from hopsym.symbolic.walk import nodes, substitute, symbols_in
 
 
 def missing_values(system: System) -> list[str]:
@@ -37,6 +38,15 @@ def residuals(system: System) -> list[sp.Expr]:
     """Return what vanishes at an equilibrium, with the known values written in."""
     dynamics = system.valued(system.equations.dynamics)
     return [f - x for f, x in zip(dynamics, system.states, strict=True)] if system.dt else dynamics
+
+
+def with_outputs_held(system: System, point: Mapping[sp.Symbol, sp.Expr]) -> System:
+    """Make the inputs states, so that an equilibrium is a rest with the outputs as at `point`."""
+    outputs = system.valued(system.outputs.values())
+    errors = [h - y for h, y in zip(outputs, substitute(outputs, point), strict=True)]
+    unknowns = (*system.states, *system.inputs)
+    equations = Equations(unknowns, (), (*residuals(system), *errors), (), ())
+    return System(equations, system.parameters, tuple(point.items()))
 
 
 class Expressions(Field):

@@ -12,11 +12,11 @@ from flint import arb
 from hopsym.errors import InputError
 from hopsym.rigour.balls import enclose, enclose_smooth, excludes_zero
 from hopsym.rigour.identities import proves_zero
-from hopsym.rigour.tidying import compose, length
+from hopsym.rigour.tidying import length
 from hopsym.rigour.witness import Point
 from hopsym.structure.dependence import Dependence, Row
 from hopsym.symbolic.calculus import gradient
-from hopsym.symbolic.walk import fold
+from hopsym.symbolic.walk import fold, substitute
 
 Block = dict[sp.Symbol | None, Row]
 """A sparse matrix. None labels the only row, or the only column."""
@@ -131,10 +131,12 @@ class Gain:
         try:
             for k, block in enumerate(reversed(self.blocks)):
                 if 0 < k <= self._shifts:
-                    later = dict(zip(equations, compose([*equations.values()], later), strict=True))
+                    later = dict(
+                        zip(equations, substitute([*equations.values()], later), strict=True)
+                    )
                     if _is_unwieldy(list(later.values())):
                         return None
-                entries = iter(compose(_entries(block), later))
+                entries = iter(substitute(_entries(block), later))
                 blocks.append({key: {j: next(entries) for j in row} for key, row in block.items()})
         except InputError:  # the state steps onto a pole
             return None

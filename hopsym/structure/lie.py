@@ -10,7 +10,7 @@ from hopsym.errors import InputError, counted, quoted, suggestion
 from hopsym.model.display import aligned
 from hopsym.model.result import Result
 from hopsym.model.system import System
-from hopsym.rigour.tidying import compose, length
+from hopsym.rigour.tidying import length
 from hopsym.structure.dependence import dependence
 from hopsym.structure.order_text import fits, readable, summary_printer, written
 from hopsym.structure.orders import output_order
@@ -20,7 +20,7 @@ from hopsym.symbolic.latex import latex_name
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.printer import LatexPrinter, TextPrinter
-from hopsym.symbolic.walk import adopt, fold, symbols_in
+from hopsym.symbolic.walk import adopt, fold, substitute, symbols_in
 
 Field = Mapping[sp.Symbol, sp.Expr]
 
@@ -77,7 +77,7 @@ def bracket(f: Field, g: Field) -> dict[sp.Symbol, sp.Expr]:
 
 def advanced(h: sp.Expr, dynamics: Field, *, discrete: bool) -> sp.Expr:
     """Return the rate of `h` or, in discrete time, its next value."""
-    return _checked(compose([h], dynamics)[0]) if discrete else rate(h, dynamics)
+    return _checked(substitute([h], dynamics)[0]) if discrete else rate(h, dynamics)
 
 
 @dataclass(frozen=True, repr=False)
@@ -140,7 +140,7 @@ def output_chain(system: System, output: str | None = None) -> OutputChain:
     dynamics = dict(zip(system.states, graph.pruned(graph.equations.values()), strict=True))
     chain = graph.pruned([graph.outputs[name]])
     for _ in range(order):
-        chain[-1:] = compose(chain[-1:], system.point_inputs)
+        chain[-1:] = substitute(chain[-1:], system.point_inputs)
         chain.append(advanced(chain[-1], dynamics, discrete=bool(system.dt)))
     return OutputChain(system, name, tuple(chain))
 

@@ -9,7 +9,6 @@ import sympy as sp
 from hopsym.model.equations import Equations
 from hopsym.model.network import Network
 from hopsym.model.system import System
-from hopsym.rigour.tidying import compose
 from hopsym.rigour.witness import restrictions
 from hopsym.structure.lie import advanced
 from hopsym.structure.relative_order import RelativeOrder
@@ -40,7 +39,7 @@ def solved_form(order: RelativeOrder) -> ClosedForm:
         own = Solver(near)
         equation = output - substitute([output], order.point.values)[0]
         for _ in range(count or 0):
-            resting.append(own.restricted(compose([equation], system.point_inputs)[0]))
+            resting.append(own.restricted(substitute([equation], system.point_inputs)[0]))
             state = _eliminate(own, resting[-1], order)
             equation = advanced(state - own.solved[state], dynamics, discrete=bool(system.dt))
         holding.append(equation)

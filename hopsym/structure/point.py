@@ -12,7 +12,7 @@ from hopsym.model.lure import LureNetwork
 from hopsym.model.network import products
 from hopsym.model.system import System
 from hopsym.rigour.balls import ball, enclose, excludes_zero
-from hopsym.rigour.equilibria import Field, newton, verify_equilibrium
+from hopsym.rigour.equilibria import Field, nearest_root, newton, verify_equilibrium
 from hopsym.rigour.witness import Region
 from hopsym.structure.fields import field_of, missing_values, residuals
 from hopsym.symbolic.numbers import as_decimal, exact
@@ -119,21 +119,13 @@ def _moves(system: System, values: Values) -> bool:
     return any(excludes_zero(f - point[x] if system.dt else f) for x, f in pairs)
 
 
-@np.errstate(all="ignore")
 def _network_equilibrium(system: System, field: Field, values: Values) -> dict[sp.Symbol, sp.Expr]:
     """Search from the given states or those of training, and then from farther off."""
     trained = {span.name: span.mean for span in (system.training.states if system.training else ())}
     start = np.array([[values[x] or trained.get(x.name, 0) for x in system.states]], float)
     u = np.array([[values[u] for u in system.inputs]], float)
-    roots = newton(field, start, u)
-    if np.isnan(roots).any():
-        u = np.repeat(u, np.clip(10**8 // start.size**3, 2, 64), axis=0)
-        roots = newton(field, field.scatter(u, np.random.default_rng(0)), u)
-    roots = roots[np.isfinite(roots).all(axis=1)]
-    if not len(roots):
-        return {}
-    nearest = roots[np.argmin(np.abs(roots - start).sum(axis=1))]
-    return dict(zip(system.states, map(exact, nearest.tolist()), strict=True))
+    root = nearest_root(field, start, u, field.scatter)
+    return dict(zip(system.states, map(exact, root), strict=False))
 
 
 def _balls(values: Values) -> dict[sp.Symbol, arb]:

@@ -8,8 +8,8 @@ import numpy as np
 import sympy as sp
 from flint import arb_mat, ctx
 
-from hopsym.errors import InputError, counted, listing
-from hopsym.model.display import latex_rows
+from hopsym.errors import InputError, counted
+from hopsym.model.display import latex_rows, roots_text
 from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.rigour.arrays import midpoints
@@ -68,6 +68,12 @@ class ZeroDynamics(Result):
         """Whether the motions of `system` are known to be just those in which the outputs rest."""
         return self._closed is not None and self._closed.is_global
 
+    @property
+    def least_stable_first(self) -> list[complex]:
+        """The `eigenvalues`, less those below the real axis."""
+        upper = (z for z in self.eigenvalues or () if z.imag >= 0)
+        return sorted(upper, key=abs if self.order.system.dt else np.real, reverse=True)
+
     @cached_property
     def implicit(self) -> tuple[sp.Expr, ...] | None:
         """The expressions that vanish: y - y*, y', ..., y^(r). The last of each fixes an input."""
@@ -88,16 +94,14 @@ class ZeroDynamics(Result):
         lines = [f"Zero dynamics: {left if self.dimension else 'none'}"]
         lines += self._equations() if self.dimension else []
         if self.eigenvalues:
-            # The least stable first, in case the list is cut short.
-            growth = abs if self.order.system.dt else np.real
-            zeros = sorted((z for z in self.eigenvalues if z.imag >= 0), key=growth, reverse=True)
-            lines.append(f"  Eigenvalues at the point: {listing(map(_complex_text, zeros))}.")
+            zeros = roots_text(self.least_stable_first, discrete=bool(self.order.system.dt))
+            lines.append(f"  eigenvalues at the point: {zeros}")
         if self.artefacts:
             extra = counted(self.artefacts, "more zero")
             lines.append(
                 f"  The Hopfield form has {extra} at exactly 0: artefacts of the embedding."
             )
-        return "\n".join([*lines, f"  Minimum phase: {self.minimum_phase} ({self.reason})."])
+        return "\n".join([*lines, f"  minimum phase: {self.minimum_phase} ({self.reason})"])
 
     def to_dict(self) -> dict[str, Any]:
         original = self.order.system
@@ -221,7 +225,3 @@ def _judged(
         "unknown": "an eigenvalue is on or too near the boundary for the linearisation to decide",
     }
     return verdict, reasons[verdict]
-
-
-def _complex_text(z: complex) -> str:
-    return f"{z.real:.5g} ± {z.imag:.5g}j" if z.imag else f"{z.real:.5g}"

@@ -6,22 +6,19 @@ import numpy as np
 import sympy as sp
 from flint import arb, arb_mat
 
-from hopsym.model.equations import Equations
 from hopsym.model.lure import LureNetwork
-from hopsym.model.system import System
 from hopsym.rigour.arrays import midpoints
 from hopsym.rigour.balls import enclose
 from hopsym.rigour.lure import Lure
 from hopsym.rigour.ranks import Echelon
 from hopsym.rigour.witness import Point
 from hopsym.structure.dependence import Dependence
-from hopsym.structure.fields import residuals
+from hopsym.structure.fields import with_outputs_held
 from hopsym.structure.flow import Balls, row_times
 from hopsym.structure.point import OperatingPoint, operating_point
 from hopsym.structure.regularity import is_smooth
 from hopsym.structure.relative_order import RelativeOrder
 from hopsym.symbolic.calculus import gradient
-from hopsym.symbolic.walk import substitute
 
 
 def held_equilibrium(order: RelativeOrder) -> OperatingPoint:
@@ -29,14 +26,10 @@ def held_equilibrium(order: RelativeOrder) -> OperatingPoint:
 
     A plant with an integrator has a line of equilibria, from which the outputs pick one.
     """
-    point, system, graph = order.point, order.system, order.evidence.graph
+    point = order.point
     if point.verified or not point.is_equilibrium:
         return point
-    outputs = graph.valued(graph.outputs.values())
-    errors = [h - y for h, y in zip(outputs, substitute(outputs, point.values), strict=True)]
-    unknowns = (*system.states, *system.inputs)
-    equations = Equations(unknowns, (), (*residuals(system), *errors), (), ())
-    held = operating_point(System(equations, system.parameters, tuple(point.values.items())))
+    held = operating_point(with_outputs_held(order.system, point.values))
     return held if held.verified else point
 
 

@@ -182,7 +182,8 @@ def test_a_gain_is_refused_only_if_it_vanishes_within_the_data(gain):
     plant = hs.equations({"x": f"-x + ({gain})*u"}, point={"x": 0})
     with pytest.raises(hs.NotReachedError, match="gain vanishes"):
         hs.linearizing_controller(trained(plant, x=(-1, 1.7)))
-    assert "does not vanish" in str(hs.linearizing_controller(trained(plant, x=(-1, 0.5))))
+    controller = hs.linearizing_controller(trained(plant, x=(-1, 0.5)))
+    assert "(in the range of the data)" in str(controller)
 
 
 def test_a_tiny_direct_gain_is_left_out_and_named():

@@ -11,7 +11,7 @@ def test_fifteen_lines_settle_the_true_plant(examples, capsys):
     printed = capsys.readouterr().out
     errors = [float(error) for error in re.findall(r"final error (\S+)", printed)]
     assert len(script.read_text().splitlines()) <= 15
-    assert printed.count("Minimum phase at the point: proved") == 1
+    assert printed.count("minimum phase: proved (at the point)") == 1
     assert printed.count("within 2%") == len(errors) == 2 and max(errors) < 0.01
 
 

@@ -6,6 +6,7 @@ import sympy as sp
 
 import hopsym as hs
 from hopsym.model.display import aligned, aligned_latex, system_latex
+from hopsym.model.records import Span
 from hopsym.symbolic.reader import expression
 
 KEYS = {"inputs": ["torque"], "outputs": ["h1"]}  # h1 is also the name of a hidden neuron
@@ -91,3 +92,9 @@ def test_tied_entries_are_worked_out_once_they_have_values():
     system = hs.hopfield(1, matrices={"W": ["2*a + a*a"], "B": ["a"]}).with_values({"a": 0.5})
     assert "1.25*tanh(x1)" in str(system)
     assert "W = [ 1.25 ]" in str(system)
+
+
+def test_a_run_is_noted_only_well_beyond_the_range_of_training():
+    span = Span("level", 0, 4, 10)
+    assert span.range_notes(-0.9, 10.9) == span.range_notes(float("nan"), float("nan")) == []
+    assert "from -1.1 to 3, and there from 0 to 10" in span.range_notes(-1.1, 3)[0]
