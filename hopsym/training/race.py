@@ -1,5 +1,6 @@
 """Many starts, each trained a little, and the better ones more."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -14,12 +15,14 @@ from hopsym.training.openings import starts_on
 from hopsym.training.outcome import all_overflow
 from hopsym.training.progress import Progress
 from hopsym.training.random_starts import random_weights
-from hopsym.training.stages import POOR, Stages, is_lost, penalised, ranked
+from hopsym.training.stages import POOR, Stages, is_lost, ranked
 
 # The first penalty, times the number of measurements to spare. A path through filters is a product
 # of many weights, which a penalty would press to 0 for good.
 _PRIOR, _FILTER_PRIOR = 10.0, 1.5
 _MOST_FIRST_PENALTY = 0.03
+LIGHT = 0.1  # of the penalty, during a race, or it would silence neurons before they find a use
+_FINALISTS = 3
 # A network can pass through every point of a short log, so an NMSE below this earns it little.
 _SCARCE_FLOOR = 1e-3
 
@@ -45,7 +48,7 @@ class Race:
             short = segments.windows(task, length, segments.searched_rows(task))
             shooting = self._race(short, -(-count // 2) if task.system.network else count)
             steps = [*segments.ladder(task, 3 * length), long]
-            grown = stages.each(partial(stages.lengthened, ladder=steps), shooting)
+            grown = stages.each(partial(stages.lengthened, ladder=steps), shooting[:_FINALISTS])
             whole = [d for d in grown if d.objective.problem.has_rows_of(long)]
             finalists = ranked([*finalists, *whole])[: len(finalists)]
             if shooting[0].value < np.inf and is_lost(finalists[0], grown[0]):
@@ -72,7 +75,7 @@ class Race:
             penalty = min(prior / spare, _MOST_FIRST_PENALTY) if network else 0.0
         scarce = network and problem.count < 2 * len(problem.ranges.size)
         floor = _SCARCE_FLOOR if scarce else self.stages.enough / 10
-        return Descent(Objective(problem, penalty, floor=floor), candidate)
+        return Descent(Objective(problem, LIGHT * penalty, floor=floor), candidate)
 
     def _race(self, windows: Problem, count: int) -> list[Descent]:
         stages = self.stages
@@ -82,11 +85,14 @@ class Race:
         self.progress.best = self.progress.best or starts[0]
         if isinstance(stages.task.system.network, LocallyRecurrent):
             racing = stages.inside({"stable"}, racing) or racing
-        # At first the penalty is light, or it would silence neurons before they find a use.
-        for factor, iterations, share in ((0.1, 10, 2), (10, 20, 4)):
-            train = partial(stages.train, iterations=round(iterations * stages.effort))
-            best, *others = ranked(stages.each(train, [penalised(d, factor) for d in racing]))
-            # One that is still falling fast may yet overtake one that has settled.
-            racing = [best, *sorted(others, key=lambda d: d.value - d.pace)[: (count - 1) // share]]
-            self.progress.watch(best)
-        return racing
+        racing = self.heat(racing, 10)
+        return [*self.heat(racing[:_FINALISTS], 15), *racing[_FINALISTS : _FINALISTS + 1]]
+
+    def heat(self, descents: Sequence[Descent], iterations: int) -> list[Descent]:
+        """Train each, and put the best first. Of the others, one still falling fast counts more."""
+        stages = self.stages
+        train = partial(stages.train, iterations=round(iterations * stages.effort), tolerance=1e-2)
+        trained = ranked(stages.each(train, descents))
+        if trained:
+            self.progress.watch(trained[0])
+        return [*trained[:1], *sorted(trained[1:], key=lambda d: d.value - 2 * d.pace)]

@@ -8,7 +8,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -20,10 +20,10 @@ from hopsym.training.barrier import with_wider_margin
 from hopsym.training.options import Options
 from hopsym.training.outcome import Outcome
 from hopsym.training.progress import Progress
-from hopsym.training.race import Race
+from hopsym.training.race import LIGHT, Race
 from hopsym.training.requirements import BOUNDED, ONE_SIGN, Requirements, unproved
 from hopsym.training.segments import windows
-from hopsym.training.stages import Stages, Validated, ranked
+from hopsym.training.stages import Stages, Validated, penalised, ranked
 from hopsym.training.task import Task
 
 MOST_UNKNOWNS = 5_000
@@ -65,26 +65,24 @@ class Search:
     def _choose(self, finalists: list[Descent]) -> tuple[Claims, Validated, str]:
         """Take the safest kind of model that is about as good as the freest."""
         *preferred, required = self._tracks
-        freest: Validated | None = None
+        freest = cache(lambda: self._validated(self._trained(required, finalists)))
         reason = ""
         for claims in preferred:
-            if safer := self._best(claims, finalists):
-                if _about_as_good(safer.descent.loss, min(d.loss for d in finalists)):
-                    return claims, safer, reason
-                freest = freest or self._best(required, finalists)
-                # An unstable model can follow noise, and then flatters itself when validated too.
-                if not freest or _about_as_good(
-                    safer.held_back, freest.held_back * freest.optimism
-                ):
-                    return claims, safer, reason
-            reason = reason or _why_not_stable(safer, freest)
-        freest = freest or self._best(required, finalists)
-        if freest is None:
+            trained = self._trained(claims, finalists)
+            safer = self._validated(trained)
+            if safer and _about_as_good(trained[0].loss, finalists[0].loss):
+                return claims, safer, reason
+            # An unstable model can follow noise, and then flatters itself when validated too.
+            mark = free.held_back * free.optimism if (free := freest()) else np.inf
+            if safer and _about_as_good(safer.held_back, mark):
+                return claims, safer, reason
+            reason = reason or _why_not_stable(safer, free)
+        if (free := freest()) is None:
             raise NotReachedError(
                 f"No model was found that is {listing(sorted(required))}. "
                 "Fixed entries or bounds may rule that out."
             )
-        return required, freest, reason
+        return required, free, reason
 
     @property
     def _tracks(self) -> list[Claims]:
@@ -98,17 +96,21 @@ class Search:
             return [required | {"stable"}] * small + [required | {BOUNDED}, required]
         return [required]
 
-    def _best(self, claims: Claims, finalists: Sequence[Descent]) -> Validated | None:
-        stages, leader = self._stages, finalists[0]
+    def _trained(self, claims: Claims, finalists: Sequence[Descent]) -> list[Descent]:
+        """Move the finalists inside the claims' inequalities, and race on there."""
+        stages, race, leader = self._stages, self._race, finalists[0]
         self.progress.begin(f"Training to be {listing(sorted(claims))}" if claims else "Training")
-        trained = ranked(stages.each(stages.settled, stages.inside(claims, finalists)))
-        if claims and not (trained and _about_as_good(trained[0].loss, leader.loss)):
-            calm = stages.inside(claims, self._race.calm_starts(leader.objective.problem))
-            trained = ranked([*trained, *stages.each(stages.settled, calm)])
-        if not trained or trained[0].value == np.inf:
+        trained = race.heat(race.heat(stages.inside(claims, finalists), 15)[:2], 20)
+        if claims and not (trained and _about_as_good(trained[0].loss / 2, leader.loss)):
+            calm = stages.inside(claims, race.calm_starts(leader.objective.problem))
+            trained = ranked([*trained, *race.heat(calm, 35)])
+        return [descent for descent in trained[:2] if descent.value < np.inf]
+
+    def _validated(self, trained: Sequence[Descent]) -> Validated | None:
+        if not trained:
             return None
-        best = trained[0]
-        self.progress.watch(best)
+        stages = self._stages
+        best = ranked(stages.each(stages.settled, [penalised(d, 1 / LIGHT) for d in trained]))[0]
         if not self.task.system.network:
             return Validated(best, best.loss)
         self.progress.begin("Cross-validating")

@@ -22,7 +22,7 @@ T = TypeVar("T")
 NEGLIGIBLE = 1e-12  # an NMSE at which nothing is left to gain
 _PENALTY_STEP = 10**0.5
 _MOST_PENALTY_STEPS = 6
-_MOST_HANDICAP = 1.07
+_HANDICAP = 1.07  # by how much a penalty must beat the next larger one
 _FAST = 0.05
 POOR = 5e-3  # an NMSE that is a fair part of most signals' variance
 
@@ -74,9 +74,9 @@ class Stages:
 
     def settled(self, descent: Descent) -> Descent:
         """Train, and go on for as long as the loss falls fast, as it does without noise."""
-        iterations = round(30 * self.effort)
+        iterations = round(20 * self.effort)
         descent = self.train(descent, iterations, 1e-2)
-        return self.train(descent, 5 * iterations, _FAST) if descent.pace > _FAST else descent
+        return self.train(descent, 8 * iterations, _FAST) if descent.pace > _FAST else descent
 
     def moved(self, descent: Descent, windows: Problem) -> Descent:
         """Carry a descent to other windows. More data leave the same prior less to say."""
@@ -116,18 +116,16 @@ class Stages:
     def with_best_penalty(self, descent: Descent) -> Validated:
         """Walk the penalty up, and down, for as long as the held-back error rewards it."""
         first = self.validated(descent)
-        # The more a model overfits, the more a smaller penalty must gain to be believed.
-        handicap = min(first.optimism**0.1, _MOST_HANDICAP)
         best, least = first, first.held_back
         for direction in (1, -1):
             last = first
             for steps in range(direction, direction * _MOST_PENALTY_STEPS, direction):
                 trial = penalised(last.descent, _PENALTY_STEP**direction)
                 last = self.validated(self.train(trial, 20, 1e-2))
-                if (merit := last.held_back / handicap**steps) < least:
+                if (merit := last.held_back / _HANDICAP**steps) < least:
                     best, least = last, merit
                 # Upward, one poor step is forgiven: errors on held-back data are noisy.
-                if merit > least * (handicap**3 if direction > 0 else 1):
+                if merit > least * (_HANDICAP**3 if direction > 0 else 1):
                     break
             if best.held_back < first.held_back:
                 break

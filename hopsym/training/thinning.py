@@ -10,7 +10,7 @@ import numpy as np
 from hopsym.numeric.drive import Drive
 from hopsym.numeric.problem import Problem
 
-_FEWEST_ROWS = 500
+_FEWEST_ROWS = 800
 _ROWS_PER_HALF_LIFE = 8
 _HARMLESS = 1e-5  # an NMSE
 
