@@ -11,6 +11,7 @@ import sympy as sp
 from hopsym.model.equations import Equations
 from hopsym.model.parameters import Scaling
 from hopsym.model.slots import Slot
+from hopsym.symbolic.functions import apply
 from hopsym.symbolic.names import symbol, unused
 
 Activation = Literal["tanh", "logistic"]
@@ -73,7 +74,9 @@ class Network(ABC):
         return dict(self.matrices)[name]
 
     def activate(self, argument: sp.Expr) -> sp.Expr:
-        return sp.tanh(argument) if self.activation == "tanh" else 1 / (1 + sp.exp(-argument))
+        if self.activation == "logistic":
+            return 1 / (1 + sp.exp(-argument))
+        return apply("tanh", argument)
 
     def dimensionless(self, signal: str, value: sp.Expr) -> sp.Expr:
         """Convert a value of a signal from the log's units."""

@@ -8,12 +8,14 @@ import sympy as sp
 from flint import arb, arb_mat
 
 from hopsym.model.equations import Equations
+from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.lure import LureNetwork
 from hopsym.model.system import System
 from hopsym.numeric.functions import ArrayFunction, lambdify, lambdify_jacobian
 from hopsym.rigour.arrays import SparseBalls
 from hopsym.rigour.balls import enclose
 from hopsym.rigour.equilibria import Field
+from hopsym.rigour.layers import Layers
 from hopsym.rigour.lure import Lure
 from hopsym.symbolic.calculus import jacobian
 from hopsym.symbolic.functions import operation
@@ -31,7 +33,15 @@ def missing_values(system: System) -> list[str]:
 
 def field_of(system: System) -> Field:
     """Return the field of a system that has no `missing_values`."""
+    if is_layered(system):
+        return Layers(system)
     return Lure.of(system) if isinstance(system.network, LureNetwork) else Expressions(system)
+
+
+def is_layered(system: System) -> bool:
+    """Say whether this is a locally recurrent network with a value for every weight."""
+    is_complete = len(system.values) == len(system.parameters)
+    return isinstance(system.network, LocallyRecurrent) and is_complete
 
 
 def residuals(system: System) -> list[sp.Expr]:

@@ -1,6 +1,7 @@
 """The Jacobian of the zero dynamics, in balls. It needs no closed form."""
 
 from collections import ChainMap
+from collections.abc import Iterable
 
 import numpy as np
 import sympy as sp
@@ -9,11 +10,12 @@ from flint import arb, arb_mat
 from hopsym.model.lure import LureNetwork
 from hopsym.rigour.arrays import midpoints
 from hopsym.rigour.balls import enclose
+from hopsym.rigour.layers import Layers
 from hopsym.rigour.lure import Lure
 from hopsym.rigour.ranks import Echelon
 from hopsym.rigour.witness import Point
 from hopsym.structure.dependence import Dependence
-from hopsym.structure.fields import with_outputs_held
+from hopsym.structure.fields import is_layered, with_outputs_held
 from hopsym.structure.flow import Balls, row_times
 from hopsym.structure.point import OperatingPoint, operating_point
 from hopsym.structure.regularity import is_smooth
@@ -81,6 +83,10 @@ def rounded_eigenvalues(jacobian: arb_mat) -> tuple[complex, ...]:
 
 def _slopes(graph: Dependence, point: Point) -> dict[sp.Symbol, Balls] | None:
     system = graph.system
+    if is_layered(system):
+        x, u = ([point[v] for v in part] for part in (system.states, system.inputs))
+        rows = zip(system.states, Layers(system).enclose_jacobian(x, u), strict=True)
+        return {state: _nonzero((*system.states, *system.inputs), row) for state, row in rows}
     if not isinstance(system.network, LureNetwork):
         # Free parameters are drawn for this test, since they may drop out of the slopes.
         box = {variable: point[variable] for variable in graph.variables}
@@ -94,12 +100,15 @@ def _slopes(graph: Dependence, point: Point) -> dict[sp.Symbol, Balls] | None:
     lure = Lure.of(system)
     by_states = lure.enclose_slopes([point[x] for x in system.states], []).tolist()
     slopes = {
-        x: {y: slope for y, slope in zip(system.states, row, strict=True) if not slope.is_zero()}
-        for x, row in zip(system.states, by_states, strict=True)
+        x: _nonzero(system.states, row) for x, row in zip(system.states, by_states, strict=True)
     }
     for (i, j), gain in lure.F.entries.items():
         slopes[system.states[i]][system.inputs[j]] = gain
     return slopes
+
+
+def _nonzero(variables: Iterable[sp.Symbol], row: Iterable[arb]) -> Balls:
+    return {v: slope for v, slope in zip(variables, row, strict=True) if not slope.is_zero()}
 
 
 def _enclosed(row: dict[sp.Symbol, sp.Expr], point: Point) -> Balls:

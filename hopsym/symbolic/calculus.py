@@ -67,4 +67,6 @@ def _partial(node: sp.Expr, index: int) -> tuple[sp.Expr, ...]:
         return (node, sp.log(base)) if index else (exponent, power(base, exponent - 1))
     if isinstance(node, sp.Abs):  # sympy makes one of sqrt(x**2)
         return (sign(node.args[0]),)
+    if isinstance(node, sp.tanh):  # sympy would build it again, asking whether its argument is 0
+        return (1 - node**2,)
     return (node.fdiff(index + 1),)

@@ -4,7 +4,6 @@ from flint import arb
 
 import hopsym as hs
 from hopsym.rigour.equilibria import newton, verify_equilibrium
-from hopsym.rigour.lure import Lure
 from hopsym.structure.fields import Expressions, field_of
 
 
@@ -43,6 +42,8 @@ def test_an_infinite_slope_is_not_taken_for_a_root():
         (hs.hopfield, [3], {"feedback": "full"}),
         (hs.hidden_layer, [3, 4], {}),
         (hs.interconnected, [[2, 1]], {"measured": ["y", "z"]}),
+        (hs.locally_recurrent, [[2, 3, 1]], {"filter_order": 3, "nu": 0.7}),
+        (hs.locally_recurrent, [[2]], {"filter_order": 1}),
     ],
 )
 def test_the_matrices_give_the_same_field_as_the_equations(build, size, keys, activation):
@@ -50,10 +51,11 @@ def test_the_matrices_give_the_same_field_as_the_equations(build, size, keys, ac
     random = np.random.default_rng(0)
     system = design.with_values({p.name: random.normal() for p in design.parameters})
     system = system.with_scaling({"v": (3, 0.25)})
-    lure, equations = Lure.of(system), Expressions(system)
-    x, u = random.normal(size=(1, 3)), random.normal(size=(1, 2))
-    assert np.allclose(lure.rates(x, u), equations.rates(x, u))
-    assert np.allclose(lure.slopes(x, u), equations.slopes(x, u))
+    matrices, equations = field_of(system), Expressions(system)
+    assert not isinstance(matrices, Expressions)
+    x, u = random.normal(size=(4, len(system.states))), random.normal(size=(4, 2))
+    assert np.allclose(matrices.rates(x, u), equations.rates(x, u))
+    assert np.allclose(matrices.slopes(x, u), equations.slopes(x, u))
     point = [list(map(arb, row[0].tolist())) for row in (x, u)]
-    assert lure.enclose_slopes(*point).overlaps(equations.enclose_slopes(*point))
-    assert all(map(arb.overlaps, lure.enclose_rates(*point), equations.enclose_rates(*point)))
+    assert matrices.enclose_slopes(*point).overlaps(equations.enclose_slopes(*point))
+    assert all(map(arb.overlaps, matrices.enclose_rates(*point), equations.enclose_rates(*point)))

@@ -207,3 +207,12 @@ def test_a_jump_in_the_unknown_is_not_taken_for_a_constant():
     zero = hs.zero_dynamics(hs.equations(rates, outputs={"y": "x"}, point={"u": 2}))
     assert zero.input in (None, {symbol("u"): 2 - symbol("z")})
     assert zero.minimum_phase == "proved" and not zero.is_global
+
+
+@pytest.mark.parametrize("activation", ["tanh", "logistic"])
+def test_a_locally_recurrent_network_has_the_zeros_of_its_linearisation(activation):
+    design, random = hs.locally_recurrent([2, 2], activation=activation), np.random.default_rng(0)
+    system = design.with_values({p.name: random.uniform(-0.9, 0.9) for p in design.parameters})
+    system = system.with_scaling({"u": (3, 0.25)})
+    zero = hs.zero_dynamics(system)
+    assert_same_roots(zero.eigenvalues, transmission_zeros(system, zero.dimension))
