@@ -42,7 +42,7 @@ class Race:
         finalists = self._race(long := segments.searched_windows(task), count)
 
         length = max(16, 4 * min(len(task.system.states), 12))
-        poor = finalists[0].loss > POOR or not task.system.network
+        poor = finalists[0].loss > POOR or task.signals.trending or not task.system.network
         if poor and long.rows > 3 * length * len(long.segments):
             self.progress.begin("Trying short windows")
             short = segments.windows(task, length, segments.searched_rows(task))

@@ -7,7 +7,7 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from hopsym.errors import InputError, NotReachedError, listing
 from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.lure import LureNetwork
 from hopsym.numeric.marquardt import Descent
+from hopsym.training.anchors import anchored
 from hopsym.training.barrier import with_wider_margin
 from hopsym.training.options import Options
 from hopsym.training.outcome import Outcome
@@ -53,8 +54,11 @@ class Search:
             finalists = [self._stages.settled(self._race.descent(self.task.problem, start))]
         claims, chosen, reason = self._choose(finalists)
         descent = self._proved(self._polished(chosen.descent), claims)
+        problem = descent.objective.problem
+        if problem.has_rows_of(self.task.problem):  # without the anchors' weights
+            problem = replace(problem, segments=self.task.problem.segments)
         return Outcome(
-            descent.objective.problem,
+            problem,
             descent.candidate,
             descent.history,
             descent.objective.penalty,
@@ -129,7 +133,10 @@ class Search:
             steps.append(task.problem)
         descent = self._stages.lengthened(descent, steps, watch)
         iterations = int(np.clip(2e5 / descent.objective.problem.rows, 8, 200))
-        return self._stages.train(descent, iterations, 2e-3, share=1e-3, watch=watch)
+        descent = self._stages.train(descent, iterations, 2e-3, share=1e-3, watch=watch)
+        if descent.objective.problem.has_rows_of(task.problem) and (heavier := anchored(descent)):
+            return self._stages.train(heavier, max(iterations, 40), 2e-3, share=1e-3, watch=watch)
+        return descent
 
     def _proved(self, descent: Descent, claims: Claims) -> Descent:
         """Mend what the gain or the proofs still object to. The caller has the last word."""

@@ -10,7 +10,7 @@ from hopsym.logs.log import Log
 from hopsym.model.records import Span
 from hopsym.model.system import System
 
-_RATE_ROWS = 2**16
+_SEPARATION = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,8 @@ class Signals:
     """The median time between rows."""
     rate: float
     """One over the time in which the fastest measured signal loses half its correlation."""
+    trending: bool
+    """Whether they follow a slow trend in quick steps. Then the steps give the rate."""
     notes: tuple[str, ...]
 
     def means(self, names: Sequence[str]) -> np.ndarray:
@@ -53,8 +55,12 @@ def describe(system: System, logs: Sequence[Log]) -> Signals:
             deviations[name] = abs(span.min) or 1.0
     step = float(f"{np.median(np.concatenate([np.diff(log.time) for log in logs])):.10g}")
     longest = max(logs, key=len)
-    lag = min(_half_life(filled(longest.time, longest[name])) for name in system.measured)
-    return Signals(spans, deviations, step, 1 / (step * lag), tuple(notes))
+    measured = [filled(longest.time, longest[name]) for name in system.measured]
+    lag = min(_half_life(_correlations(values)) for values in measured)
+    quick = min(_half_life_of_changes(values, max(lag // 256, 1)) for values in measured)
+    trending = _SEPARATION * quick < lag
+    rate = 1 / (step * (2 * quick if trending else lag))
+    return Signals(spans, deviations, step, rate, trending, tuple(notes))
 
 
 def span_of(name: str, values: np.ndarray) -> Span:
@@ -70,7 +76,18 @@ def filled(time: np.ndarray, values: np.ndarray, otherwise: float = 0.0) -> np.n
     return np.interp(time, time[known], values[known])
 
 
-def _half_life(values: np.ndarray) -> int:
-    centred = values[:_RATE_ROWS] - values[:_RATE_ROWS].mean()
-    correlation = np.fft.irfft(np.abs(np.fft.rfft(centred, 2 * len(centred))) ** 2)
-    return max(int(np.argmax(correlation <= correlation[0] / 2)), 1)
+def _correlations(values: np.ndarray) -> np.ndarray:
+    centred = values - values.mean()
+    return np.fft.irfft(np.abs(np.fft.rfft(centred, 2 * len(centred))) ** 2)
+
+
+def _half_life(correlations: np.ndarray) -> int:
+    return max(int(np.argmax(correlations <= correlations[0] / 2)), 1)
+
+
+def _half_life_of_changes(values: np.ndarray, stride: int) -> float:
+    """Return infinity if the changes are mostly noise, which shows only at the first two lags."""
+    changes = np.diff(values[::stride])
+    if len(changes) < 16 or (correlations := _correlations(changes))[2] <= correlations[0] / 5:
+        return np.inf
+    return stride * (2 + _half_life(correlations[2:]))

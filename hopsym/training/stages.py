@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 from joblib import Parallel, delayed
 
+from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.numeric.marquardt import Descent, Watch
 from hopsym.numeric.problem import Problem
 from hopsym.training import segments
@@ -134,6 +135,8 @@ class Stages:
     @property
     def effort(self) -> float:
         """The longer the log, the more the search can cost beside the final training."""
+        if isinstance(self.task.system.network, LocallyRecurrent):
+            return 3.0  # it starts at random, not from a linear fit
         rows = self.task.thinned.rows / segments.searched_rows(self.task)
         return float(np.clip(np.sqrt(rows) / 2, 1, 3))
 

@@ -88,3 +88,13 @@ def test_when_every_candidate_overflows_the_error_says_so(method):
     design = hs.equations({"y": "log(-1 - k^2 - y^2)"}, parameters={"k": "*"})
     with pytest.raises(hs.InputError, match="Every candidate's simulation overflows"):
         hs.fit(design, {"t": range(9), "y": range(9)}, method=method)
+
+
+def test_an_integrator_is_not_fitted_by_a_false_start():
+    """The model lacks the plant's drift, which a wrong initial state would halve."""
+    t, u = np.arange(2000) / 100, np.repeat(np.random.default_rng(0).uniform(-1, 1, 40), 50)
+    log = {"t": t, "u": u - u.mean(), "y": np.cumsum(np.append(0, u[:-1] - u.mean())) / 100}
+    log["y"] += 1e-4 * t**2
+    result = hs.fit(hs.equations({"y": "k*u"}, parameters={"k": "*"}), log)
+    assert abs(result.initial_states[0, 0]) < 1e-3
+    assert hs.simulate(result.system, log).rmse == pytest.approx(result.runs[0].rmse, rel=0.05)

@@ -172,3 +172,12 @@ def test_the_tanks_beat_the_linear_model(shared):
     logs = [shared / "data" / f"tanks_{part}.csv" for part in ("train", "test")]
     result = hs.fit(hs.hidden_layer(2, 8), logs[0], test=logs[1])
     assert result.tests[0].rmse["y"] < 0.59
+
+
+def test_a_slow_staircase_still_shows_the_quick_plant():
+    plant = hs.equations({"y": "v", "v": "9*(u^2 - y) - 3*v"}, outputs={"y": "y"})
+    log = {"t": np.arange(3200) / 20, "u": np.repeat(1 - abs(np.linspace(-0.9, 0.8, 16)), 200)}
+    result = hs.fit(
+        hs.hidden_layer(3, 3, feedback="full"), log | {"y": hs.simulate(plant, log)["y"]}
+    )
+    assert min(abs(result.poles - (-1.5 + 2.6j))) < 1 and result.runs[0].nmse < 1e-4
