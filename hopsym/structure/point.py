@@ -22,6 +22,7 @@ Values = Mapping[sp.Symbol, sp.Expr]
 
 _COARSEST_ROUNDING = 1e-3  # relative: 3.142 may mean pi, but 0.5 does not mean 0.52
 _FINEST_ROUNDING = 1e-12  # relative, of a value that was computed in floats
+_TRACE = 1e-14  # relative to the largest state
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,15 @@ def operating_point(system: System) -> OperatingPoint:
         return OperatingPoint(values, _balls(values), is_equilibrium=False, verified=False)
 
     field, n = field_of(system), len(system.states)
+    noise = {}
     if system.network and len(given) < n:
-        values |= _network_equilibrium(system, field, values) | given
+        found = _network_equilibrium(system, field, values)
+        values |= found | given
+        # Of a state that rests at 0, the search leaves a trace that has no correct digit.
+        size = max((abs(float(value)) for value in found.values()), default=0)
+        noise = dict.fromkeys(found.keys() - given.keys(), _TRACE * size)
     box = _balls(values)
-    rounded = [box[variable] + arb(0, _rounding(value)) for variable, value in values.items()]
+    rounded = [box[v] + arb(0, _rounding(value) + noise.get(v, 0)) for v, value in values.items()]
     rates = field.enclose_rates(rounded[:n], rounded[n:])
     if not all(rate.is_finite() and rate.contains(0) for rate in rates):
         return OperatingPoint(values, box, is_equilibrium=False, verified=False)
@@ -90,7 +96,7 @@ def _true_equilibrium(field: Field, point: list[arb], n: int) -> list[arb] | Non
     # A state typed as 0 may be off by as much as the others were rounded.
     sizes = np.where(typed, np.abs(typed), np.abs(floats).max())
     offsets = np.abs(np.array(box, float) - typed)
-    return box if (offsets <= _COARSEST_ROUNDING * sizes + 1e-14 * sizes.max()).all() else None
+    return box if (offsets <= _COARSEST_ROUNDING * sizes + _TRACE * sizes.max()).all() else None
 
 
 def _rests_exactly(system: System, values: Values) -> bool:

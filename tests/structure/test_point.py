@@ -73,3 +73,12 @@ def test_a_locally_recurrent_network_rests_at_its_fixed_point():
     system = design.with_values({p.name: 0.3 for p in design.parameters})
     point = operating_point(system)
     assert point.verified and float(point.values[system.states[0]]) == pytest.approx(0.3 / 1.6)
+
+
+def test_a_computed_equilibrium_is_recognised_though_rounding_leaves_a_trace_of_a_zero():
+    """With no input the first layer rests at exactly 0, which Newton's method only nears."""
+    design, random = hs.locally_recurrent([2, 1]), np.random.default_rng(0)
+    for _ in range(30):
+        system = design.with_values({p.name: 2 * random.normal() for p in design.parameters})
+        point = operating_point(system)
+        assert point.verified and all(point.box[x].contains(0) for x in system.states[:4])
