@@ -18,5 +18,6 @@ def save(figure, name):
     OUTPUT.mkdir(exist_ok=True)
     path = OUTPUT / f"{name}.png"
     figure.savefig(path, dpi=80)
-    Image.open(path).quantize(64).save(path, optimize=True)  # a quarter of the size
+    picture = Image.open(path).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE)
+    picture.save(path, optimize=True)  # a quarter of the size
     print(f"Wrote analysis/output/{name}.png\n", flush=True)
