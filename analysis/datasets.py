@@ -32,6 +32,7 @@ CASES = {
     "Tanks, grey box, V": Case("tanks-grey", "tanks"),
     "Silverbox, mV": Case("silverbox", "silverbox", tests=("test", "test_arrow"), factor=1e3),
     "Wiener-Hammerstein, mV": Case("wh", "wh", factor=1e3),
+    "EMPS, mm": Case("emps", "emps", warmup=20, factor=1e3),
     "EMPS, grey box, mm": Case("emps-grey", "emps", warmup=20, factor=1e3),
     "Drives, low": Case("ced", "ced_low", warmup=10),
     "Drives, high": Case("ced", "ced_high", warmup=10),

@@ -23,7 +23,6 @@ _TOLERANCE = 1e-8  # the change, relative to a state's range, at which substeps 
 _WORTH_A_NOTE = 1e-4
 _MOST_SUBSTEPS = 4096
 _MOST_WORK = 2e7  # steps in one run, beyond which only `_WORTH_A_NOTE` is pursued
-_MARGIN = 0.1  # of a signal's range in training
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -209,13 +208,7 @@ def _range_notes(system: System, log: Log, response: Log) -> list[str]:
     notes = []
     for span in system.training.signals if system.training else ():
         source = response if span.name in response.names else log
-        if span.name not in source.names:
-            continue
-        lowest, highest = np.fmin.reduce(source[span.name]), np.fmax.reduce(source[span.name])
-        margin = _MARGIN * (span.max - span.min)
-        if lowest < span.min - margin or highest > span.max + margin:
-            notes.append(
-                f"{span.name} leaves the range of the training data: it runs from {lowest:.4g} "
-                f"to {highest:.4g}, and there from {span.min:.4g} to {span.max:.4g}."
-            )
+        if span.name in source.names:
+            values = source[span.name]
+            notes += span.range_notes(np.fmin.reduce(values), np.fmax.reduce(values))
     return notes

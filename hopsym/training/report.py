@@ -9,9 +9,9 @@ import numpy as np
 
 from hopsym.certificates.report import Stability
 from hopsym.certificates.stability import stability
-from hopsym.errors import counted, listing
+from hopsym.errors import counted
 from hopsym.logs.log import Log
-from hopsym.model.display import headline, latex_rows
+from hopsym.model.display import headline, latex_rows, roots_text
 from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.numeric.functions import to_numpy
@@ -168,10 +168,12 @@ class Fit(Result):
         return table(rows) if rows[1:] else ""
 
     def _verdicts(self) -> Iterator[str]:
+        discrete = bool(self.system.dt)
         if self.poles is not None:
-            yield f"poles: {_roots(self.poles)}"
+            yield f"poles: {roots_text(self.poles, discrete=discrete)}"
         if self.zeros is not None:
-            yield f"zeros: {_roots(self.zeros)}; minimum phase: {self.zero_dynamics.minimum_phase}"
+            yield f"zeros: {roots_text(self.zeros, discrete=discrete)}"
+            yield f"minimum phase: {self.zero_dynamics.minimum_phase}"
         yield str(self.stability.stable)
         if self.why_not_stable and self.stability.stable.verdict != "proved":
             yield f"  Stability was not imposed, since {self.why_not_stable}."
@@ -180,8 +182,3 @@ class Fit(Result):
 
 def _pairs(roots: np.ndarray | None) -> list[list[float]] | None:
     return None if roots is None else [[root.real, root.imag] for root in roots.tolist()]
-
-
-def _roots(roots: np.ndarray) -> str:
-    upper = [root for root in roots.tolist() if root.imag >= 0]
-    return listing(f"{z.real:.4g}" + f" ± {z.imag:.4g}j" * (z.imag > 0) for z in upper) or "none"

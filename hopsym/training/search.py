@@ -48,12 +48,17 @@ class Search:
                 f"{self.task.problem.varying:,} unknowns are more than the limit of "
                 f"{MOST_UNKNOWNS:,} for Levenberg-Marquardt. Use method ga or spsa."
             )
+        requirements = Requirements(self.task)
         if start is None:
             finalists = self._race.finalists()
         else:
             finalists = [self._stages.settled(self._race.descent(self.task.problem, start))]
-        claims, chosen, reason = self._choose(finalists)
-        descent = self._proved(self._polished(chosen.descent), claims)
+        for demanded in (self.options.require, (*self.options.require, ONE_SIGN)):
+            tracks = self._tracks(frozenset(demanded))
+            claims, chosen, reason = self._choose(finalists, tracks)
+            descent = self._proved(self._polished(chosen.descent), claims, tracks[-1])
+            if not requirements.gain_changes_sign(descent.objective.problem, descent.candidate):
+                break
         problem = descent.objective.problem
         if problem.has_rows_of(self.task.problem):  # without the anchors' weights
             problem = replace(problem, segments=self.task.problem.segments)
@@ -66,9 +71,11 @@ class Search:
             reason,
         )
 
-    def _choose(self, finalists: list[Descent]) -> tuple[Claims, Validated, str]:
+    def _choose(
+        self, finalists: list[Descent], tracks: list[Claims]
+    ) -> tuple[Claims, Validated, str]:
         """Take the safest kind of model that is about as good as the freest."""
-        *preferred, required = self._tracks
+        *preferred, required = tracks
         freest = cache(lambda: self._validated(self._trained(required, finalists)))
         reason = ""
         for claims in preferred:
@@ -88,10 +95,9 @@ class Search:
             )
         return required, free, reason
 
-    @property
-    def _tracks(self) -> list[Claims]:
+    def _tracks(self, required: Claims) -> list[Claims]:
         """List what to demand of the model, from the safest to the least that will do."""
-        required, network = frozenset(self.options.require), self.task.system.network
+        network = self.task.system.network
         if isinstance(network, LocallyRecurrent):
             return [required | {"stable"}]
         optional = self.safe and not required & {"stable", "contracting"}
@@ -138,27 +144,17 @@ class Search:
             return self._stages.train(heavier, max(iterations, 40), 2e-3, share=1e-3, watch=watch)
         return descent
 
-    def _proved(self, descent: Descent, claims: Claims) -> Descent:
-        """Mend what the gain or the proofs still object to. The caller has the last word."""
-        requirements, stages = Requirements(self.task), self._stages
+    def _proved(self, descent: Descent, claims: Claims, required: Claims) -> Descent:
+        """Widen the margins until the proofs go through. The caller has the last word."""
         for _ in range(4):
-            problem, candidate = descent.objective.problem, descent.candidate
-            model, needed = self.task.model(problem, candidate, self.options), True
-            if requirements.gain_changes_sign(problem, candidate):
-                claims |= {ONE_SIGN}
-                mended = stages.constrained(descent, claims)
-            elif unproved(model, claims):
-                mended = with_wider_margin(descent)
-                needed = bool(unproved(model, self._tracks[-1]))
-            else:
-                break
-            if mended is None:
+            model = self.task.model(descent.objective.problem, descent.candidate, self.options)
+            if not unproved(model, claims) or not (wider := with_wider_margin(descent)):
                 break
             self.progress.begin("Widening the margins")
-            mended = stages.train(mended, 30, share=1e-3, watch=self.progress.watch)
-            if not (needed or _about_as_good(mended.loss, descent.loss)):
+            wider = self._stages.train(wider, 30, share=1e-3, watch=self.progress.watch)
+            if not (unproved(model, required) or _about_as_good(wider.loss, descent.loss)):
                 break
-            descent = mended
+            descent = wider
         return descent
 
     @cached_property
