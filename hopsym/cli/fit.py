@@ -45,7 +45,7 @@ def fit(
     if as_json:
         echo_json(result.to_dict() | {"model": str(output)})
     else:
-        click.echo(f"{result}\n\nSaved as {output}")
+        click.echo(f"{result}\n\nWrote {output}.")
     if plot:
         from hopsym.export.plots import save_plot
 

@@ -34,7 +34,7 @@ def simulate(
     if as_json:
         echo_json(run.to_dict())
     else:
-        click.echo(run)
+        click.echo(f"{run}\n\nWrote {output}." if output else run)
     if plot:
         from hopsym.export.plots import save_plot
 

@@ -8,6 +8,7 @@ from itertools import count
 import numpy as np
 import sympy as sp
 from numpy.typing import ArrayLike
+from sympy.printing.numpy import NumPyPrinter
 
 from hopsym.errors import InputError, listing
 from hopsym.model.system import System
@@ -122,6 +123,16 @@ class NumpyFunctions:
         return arrays
 
 
+class _Statements(NumPyPrinter):
+    """Operands are atoms, so they need no sorting and no test of their sign."""
+
+    def _print_Add(self, node: sp.Expr, order: None = None) -> str:
+        return " + ".join(f"({self._print(operand)})" for operand in node.args)
+
+    def _print_Mul(self, node: sp.Expr) -> str:
+        return " * ".join(f"({self._print(operand)})" for operand in node.args)
+
+
 @lru_cache(maxsize=64)
 def lambdify(groups: tuple[Symbols, ...], expressions: tuple[sp.Expr, ...]) -> ArrayFunction:
     """Return a function that takes an array for each group of symbols, and stacks its results.
@@ -144,6 +155,7 @@ def lambdify(groups: tuple[Symbols, ...], expressions: tuple[sp.Expr, ...]) -> A
         [renamed[name] for group in groups for name in group],
         results,
         modules="numpy",
+        printer=_Statements({"fully_qualified_modules": False}),
         cse=lambda _: (statements, results),
         docstring_limit=0,
     )

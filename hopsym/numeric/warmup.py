@@ -9,6 +9,7 @@ from hopsym.numeric.problem import Problem, Ranges
 from hopsym.numeric.readout import Readout
 
 _TRIED, _REFINED = 64, 3
+_FEW_STATES = 24  # with more, a warm-up fits from anywhere, and one descent is enough
 # A warm-up says little about some states. Those stay near their mean in training.
 _PENALTY = 0.05
 
@@ -42,7 +43,8 @@ def estimate_state(system: System, warmup: Problem) -> np.ndarray:
     problem = warmup.refined(starts[:, 0], share=1e-4, floor=1e-20, most=1024)
     ranked = np.argsort(problem.losses(starts), kind="stable")
     objective = Objective(problem, _PENALTY)
-    descents = [Descent(objective, starts[:, k]).run(50) for k in {0, *ranked[: _REFINED - 1]}]
+    chosen = {0, *ranked[: _REFINED - 1]} if len(states.centre) <= _FEW_STATES else ranked[:1]
+    descents = [Descent(objective, starts[:, k]).run(50, tolerance=1e-2) for k in chosen]
     best = min(descents, key=lambda descent: descent.value).candidate
     problem = problem.refined(best, share=1e-4, floor=1e-20, most=1024)
     return Descent(Objective(problem, _PENALTY), best).run(20).candidate

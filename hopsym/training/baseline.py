@@ -23,7 +23,7 @@ def linear_runs(system: System, logs: Sequence[Log]) -> list[Simulation]:
     with threadpool_limits(1), np.errstate(all="ignore"):
         task = prepare(system, logs)
         linear = fit_linear(task, links, driven, searched_windows(task))
-        linear = linear.on(linear.task.problem, 10)
+        linear = linear.on(linear.task.problem, 10).anchored()
         model = linear.task.model(linear.problem, linear.candidate, Options())
     starts = linear.candidate[linear.problem.varying :].reshape(len(logs), -1)
     return [run_from(model, log, start) for log, start in zip(logs, starts, strict=True)]

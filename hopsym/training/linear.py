@@ -14,6 +14,7 @@ from hopsym.numeric.objective import Objective
 from hopsym.numeric.problem import Problem
 from hopsym.specs.builders import hopfield
 from hopsym.training import segments
+from hopsym.training.anchors import anchored
 from hopsym.training.signals import filled
 from hopsym.training.subspace import subspace_model
 from hopsym.training.task import Task, prepare
@@ -130,6 +131,11 @@ class LinearFit:
         problem = problem.refined(start, share=0.03, floor=1e-9, most=4)
         descent = Descent(Objective(problem, _PENALTY), start).run(iterations, tolerance=1e-2)
         return replace(self, problem=problem, candidate=descent.candidate)
+
+    def anchored(self) -> Self:
+        """Make the initial states agree with the first rows, as the networks' do."""
+        heavier = anchored(Descent(Objective(self.problem, _PENALTY), self.candidate).run(0))
+        return replace(self, candidate=heavier.run(40).candidate) if heavier else self
 
 
 def fit_linear(task: Task, links: np.ndarray, driven: np.ndarray, windows: Problem) -> LinearFit:
