@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from hopsym.cli.common import BAD_INPUT, REFUTED
+from hopsym.cli.common import BAD_INPUT, INTERRUPTED, REFUTED
 from hopsym.errors import InputError, NotReachedError
 
 # In the order of a project's work. Each is defined in the module of its name.
@@ -19,6 +19,9 @@ class _Commands(click.Group):
         except (InputError, NotReachedError) as error:
             click.echo(f"Error: {error}".replace("\n", "\n       "), err=True)
             ctx.exit(BAD_INPUT if isinstance(error, InputError) else REFUTED)
+        except KeyboardInterrupt:  # click would exit with 1, which here means refuted
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return _COMMANDS

@@ -8,6 +8,8 @@ import numpy as np
 
 from hopsym.model.records import Hold
 
+_MOST_PARTS = 2**16
+
 
 @dataclass(frozen=True, eq=False)
 class Drive:
@@ -17,12 +19,14 @@ class Drive:
     """(rows, inputs, 4): each input as a cubic in the fraction of the step, constant term first."""
     samples: np.ndarray
     """(rows, inputs + 2 * signals), laid out as `Program.sample`."""
+    parts: np.ndarray
+    """(rows,): how many usual steps each is long. A pause takes that many times the substeps."""
 
     def __len__(self) -> int:
         return len(self.steps)
 
     def __getitem__(self, rows: slice) -> Self:
-        return type(self)(self.steps[rows], self.curves[rows], self.samples[rows])
+        return type(self)(self.steps[rows], self.curves[rows], self.samples[rows], self.parts[rows])
 
     @property
     def inputs(self) -> np.ndarray:
@@ -60,4 +64,9 @@ def drive_for(
             curves[:-1, index] = spline.c[::-1].T * steps[:, None] ** np.arange(4)
     known = np.isfinite(measurements)
     samples = np.hstack([inputs, np.where(known, measurements, 0), known / sizes])
-    return Drive(np.append(steps, 0.0), curves, np.ascontiguousarray(samples))
+    steps = np.append(steps, 0.0)
+    return Drive(steps, curves, np.ascontiguousarray(samples), parts_of(steps))
+
+
+def parts_of(steps: np.ndarray) -> np.ndarray:
+    return np.clip(np.round(steps / (np.median(steps) or 1)), 1, _MOST_PARTS)

@@ -75,16 +75,18 @@ class Reference:
         program = self.program
         residuals, reset = (lift(e, program.sample) for e in (program.residuals, program.reset))
         dynamics = lift(program.dynamics, program.inputs)
-        for step, curve, sample in zip(drive.steps, drive.curves, drive.samples, strict=True):
+        counts = (substeps * drive.parts).astype(int)
+        rows = zip(drive.steps, drive.curves, drive.samples, counts, strict=True)
+        for step, curve, sample, count in rows:
             before = x
             if program.reset:
                 x = reset(x, sample)
             if program.discrete:
                 x = dynamics(x, curve[:, 0])
-            for substep in range(0 if program.discrete else substeps):
+            for substep in range(0 if program.discrete else count):
                 start, slope = x, np.zeros_like(x)
                 for node, weight in zip(RK4_NODES, RK4_WEIGHTS, strict=True):
-                    inputs = curve @ ((substep + node) / substeps) ** np.arange(4)
-                    slope = dynamics(start + step / substeps * node * slope, inputs)
-                    x = x + step / substeps * weight * slope
+                    inputs = curve @ ((substep + node) / count) ** np.arange(4)
+                    slope = dynamics(start + step / count * node * slope, inputs)
+                    x = x + step / count * weight * slope
             yield before, residuals(before, sample), x

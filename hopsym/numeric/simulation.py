@@ -1,6 +1,7 @@
 """Free runs of a system on a log's inputs, and their scores."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -105,8 +106,7 @@ def simulate(
     >>> run["y"].round(6).tolist()
     [0.0, 0.632121, 0.864665]
     """
-    if not isinstance(warmup, int | np.integer) or warmup < 0:
-        raise InputError(f"warmup must be a whole number from 0 up, not {quoted(warmup)}.")
+    check_arguments(system, warmup)
     system.require_values("A simulation")
     log = read_log(log, system, columns=columns, header=header, measured_optional=True)
     if initial_state is not None:
@@ -116,6 +116,13 @@ def simulate(
         early.values[warmup:, len(system.inputs) :] = np.nan
         start = _estimated_state(system, early, warmup)
     return run_from(system, log, start, warmup=min(int(warmup), len(log)))
+
+
+def check_arguments(system: System, warmup: int) -> None:
+    if not isinstance(system, System):
+        raise InputError(f"{quoted(system)} is not a System. hopsym.load reads one from a file.")
+    if not isinstance(warmup, int | np.integer) or warmup < 0:
+        raise InputError(f"warmup must be a whole number from 0 up, not {quoted(warmup)}.")
 
 
 def run_from(system: System, log: Log, start: np.ndarray, *, warmup: int = 0) -> Simulation:
@@ -164,23 +171,25 @@ def _given_state(system: System, given: Mapping[str, float] | Sequence[float]) -
             if name not in usual:
                 raise InputError(f"initial_state: {name!r} is no state. {suggestion(name, names)}")
         given = list((usual | {str(name): value for name, value in given.items()}).values())
-    state = np.asarray(given, dtype=float)
-    if state.shape != (len(names),) or not np.isfinite(state).all():
-        raise InputError(f"initial_state needs one finite number for each of {listing(names)}.")
-    return state
+    with suppress(TypeError, ValueError):
+        state = np.asarray(given, dtype=float)
+        if state.shape == (len(names),) and np.isfinite(state).all():
+            return state
+    raise InputError(f"initial_state needs one finite number for each of {listing(names)}.")
 
 
 def _integrate(problem: Problem, start: np.ndarray, log: Log) -> tuple[np.ndarray, int, list[str]]:
     """Double the substeps until the states settle. Return them, the substeps and any notes."""
     (states,), substeps, change = problem.trace(start, "states"), 1, 0.0
+    length = problem.segments[0].drive.parts.sum()
     while not problem.evaluator.program.discrete and substeps < _MOST_SUBSTEPS:
         coarse, substeps = states, 2 * substeps
         (states,) = replace(problem, substeps=substeps).trace(start, "states")
         change = _change(coarse, states)
-        costly = 2 * substeps * len(log) > _MOST_WORK
+        costly = 2 * substeps * length > _MOST_WORK
         if (
             change <= (_WORTH_A_NOTE if costly else _TOLERANCE)
-            or substeps * len(log) > 8 * _MOST_WORK
+            or substeps * length > 8 * _MOST_WORK
         ):
             break
     notes = []

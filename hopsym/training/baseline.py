@@ -8,22 +8,34 @@ from threadpoolctl import threadpool_limits
 from hopsym.logs.log import Log
 from hopsym.model.system import System
 from hopsym.numeric.simulation import Simulation, run_from
-from hopsym.training.linear import fit_linear
+from hopsym.training.linear import LinearFit, fit_linear
 from hopsym.training.options import Options
 from hopsym.training.segments import searched_windows
-from hopsym.training.task import prepare
+from hopsym.training.task import Task, prepare
 
 _MOST_STATES = 8
 
 
 def linear_runs(system: System, logs: Sequence[Log]) -> list[Simulation]:
-    """Fit a continuous linear model with as many states, up to 8, and run it on the same logs."""
-    order = max(min(len(system.states), _MOST_STATES), len(system.measured))
-    links, driven = np.ones((order, order), bool), np.ones((order, len(system.inputs)), bool)
+    """Fit a continuous linear model with as many states, up to 8, and run it on the same logs.
+
+    Spare states tend to go unstable, which would flatter the network, so those are dropped.
+    """
+    signals = len(system.measured)
     with threadpool_limits(1), np.errstate(all="ignore"):
         task = prepare(system, logs)
-        linear = fit_linear(task, links, driven, searched_windows(task))
-        linear = linear.on(linear.task.problem, 10).anchored()
+        linear = _of_order(task, max(min(len(system.states), _MOST_STATES), signals))
+        while len(linear.poles) > signals and linear.poles.real.max() > 0:
+            smaller = _of_order(task, len(linear.poles) - 1)
+            if not smaller.loss < 2 * linear.loss:
+                break
+            linear = smaller
         model = linear.task.model(linear.problem, linear.candidate, Options())
     starts = linear.candidate[linear.problem.varying :].reshape(len(logs), -1)
     return [run_from(model, log, start) for log, start in zip(logs, starts, strict=True)]
+
+
+def _of_order(task: Task, order: int) -> LinearFit:
+    links, driven = np.ones((order, order), bool), np.ones((order, len(task.system.inputs)), bool)
+    linear = fit_linear(task, links, driven, searched_windows(task))
+    return linear.on(linear.task.problem, 10).anchored()

@@ -15,7 +15,7 @@ from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.numeric import WARMUP
 from hopsym.numeric.scores import Scores, score
-from hopsym.numeric.simulation import Simulation, run_from
+from hopsym.numeric.simulation import Simulation, check_arguments, run_from
 from hopsym.training.fitting import fit
 from hopsym.training.options import Options
 from hopsym.training.progress import status_line
@@ -102,7 +102,9 @@ def compare(
     """
     jobs = Options.read(options).jobs
     if not isinstance(systems, Mapping):
-        systems = {f"{k + 1}: {system.kind}": system for k, system in enumerate(systems)}
+        systems = {f"spec {k + 1}": system for k, system in enumerate(systems)}
+    for system in systems.values():
+        check_arguments(system, warmup)
     signals = {frozenset(system.measured) for system in systems.values()}
     if len(signals) != 1:
         found = listing(f"{name} has {listing(s.measured)}" for name, s in systems.items())

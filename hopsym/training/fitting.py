@@ -8,10 +8,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hopsym.errors import InputError, NotReachedError
+from hopsym.logs.log import Log
 from hopsym.logs.reading import read_logs
 from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.system import System
 from hopsym.numeric import WARMUP
+from hopsym.numeric.simulation import check_arguments
 from hopsym.training.genetic import evolve
 from hopsym.training.options import Options
 from hopsym.training.outcome import Outcome
@@ -61,45 +63,48 @@ def fit(
     3.0
     """
     settings = Options.read(options)
-    if not isinstance(system, System):
-        raise InputError("The first argument must be a System; hopsym.load reads one from a file.")
+    check_arguments(system, warmup)
     if not system.free_parameters:
         raise InputError('There is nothing to fit. Mark a parameter as free with "*".')
     training = read_logs(logs, system, columns=columns, header=header)
     task = prepare(
         system, training, one_step=settings.horizon == "one-step", evaluator=settings.evaluator
     )
-    tests = read_logs(test, task.system, columns=columns, header=header) if test is not None else []
+    untested = test is None or (isinstance(test, list | tuple) and not test)
+    tests = [] if untested else read_logs(test, task.system, columns=columns, header=header)
     Requirements(task).check_possible(settings.require)
 
     # One BLAS thread is faster on matrices this small, and keeps sums in one order for any jobs.
     with status_line(progress) as show, threadpool_limits(1), np.errstate(all="ignore"):
         watcher = Progress(show)
         try:
-            outcome = _train(task, settings, watcher)
-            model, notes = _checked(task, settings, outcome)
+            return _result(task, settings, _train(task, settings, watcher), tests, warmup)
         except KeyboardInterrupt:
             if watcher.best is None:
                 raise
             raise FitInterrupted(task.model(*watcher.best, settings)) from None
-        errors = None if system.network else standard_errors(outcome.problem, outcome.candidate)
-        whole = carried(task, outcome.candidate, outcome.problem, task.problem)
-    names = [unknown.name for unknown in task.unknowns]
+
+
+def _result(task: Task, options: Options, outcome: Outcome, tests: list[Log], warmup: int) -> Fit:
+    problem, candidate, names = outcome.problem, outcome.candidate, [p.name for p in task.unknowns]
+    model, notes = _checked(task, options, outcome)
+    errors = [] if model.network else standard_errors(problem, candidate).tolist()
+    whole = carried(task, candidate, problem, task.problem)
     return Fit(
         system=model,
-        options=settings,
+        options=options,
         logs=task.logs,
         test_logs=tuple(tests),
         warmup=warmup,
-        initial_states=whole[len(names) :][: len(training) * len(system.states)].reshape(
-            len(training), -1
+        initial_states=whole[len(names) : len(task.problem.ranges.size)].reshape(
+            len(task.logs), -1
         ),
         history=np.array(outcome.history),
-        trained_nmse=outcome.problem.loss(outcome.candidate),
+        trained_nmse=problem.loss(candidate),
         held_back_nmse=outcome.held_back,
         why_not_stable=outcome.why_not_stable,
-        standard_errors={} if errors is None else dict(zip(names, errors.tolist(), strict=True)),
-        remarks=(*task.signals.notes, *notes),
+        standard_errors=dict(zip(names, errors, strict=False)),
+        remarks=(*task.signals.notes, *outcome.notes, *notes),
     )
 
 
@@ -110,11 +115,12 @@ def _train(task: Task, options: Options, progress: Progress) -> Outcome:
     assembly = train_separately(
         task, options, lambda part: _by_method(part, alone, Progress(progress.show), safe=False)
     )
-    progress.best = (assembly.problem, assembly.candidate)
-    if options.polish or unproved(task.model(*progress.best, options), options.require):
-        polished = Search(task, options, progress).run(assembly.candidate)
-        return replace(polished, history=assembly.history + polished.history)
-    return assembly
+    model = task.model(assembly.problem, assembly.candidate, options)
+    if not (options.polish or unproved(model, options.require)):
+        return replace(assembly, why_not_stable="the sub-networks were trained alone; add --polish")
+    polished = Search(task, options, progress).run(assembly.candidate)
+    note = "the assembly was then trained as a whole, by Levenberg-Marquardt."
+    return replace(polished, history=assembly.history + polished.history, notes=(note,))
 
 
 def _by_method(task: Task, options: Options, progress: Progress, *, safe: bool) -> Outcome:
@@ -137,6 +143,8 @@ def _checked(task: Task, options: Options, outcome: Outcome) -> tuple[System, li
         if options.method == "lm" and not options.separately:
             raise NotReachedError(f"After training, {lost}. Try another seed.")
         notes.append(f"{lost}.")
+    if task.is_underdetermined:
+        notes.append("there are no more measurements than unknowns, so trust only a test log.")
     if not problem.has_rows_of(task.problem):
         notes.append(
             "no free run follows a whole log, as with an unstable or chaotic plant. The model was "

@@ -26,9 +26,13 @@ class Gate:
 
     @cached_property
     def problem(self) -> Problem:
-        """With substeps for rates a few times those of the signals."""
-        signals = self.task.signals
-        return replace(self.task.problem, substeps=int(np.ceil(4 * signals.rate * signals.step)))
+        """With substeps for rates a few times those of the signals, and for a typical start."""
+        task, signals = self.task, self.task.signals
+        problem = replace(task.problem, substeps=int(np.ceil(4 * signals.rate * signals.step)))
+        if task.system.network:
+            return problem
+        start = first_states(task, problem, random_weights(task, np.random.default_rng(0), 1))
+        return problem.refined(start[:, 0], share=1e-6, floor=1e-9, most=64)
 
     def losses(self, candidates: np.ndarray) -> np.ndarray:
         """A candidate with an unstable filter ranks last, like one that overflows."""

@@ -54,6 +54,10 @@ class LinearFit:
         return weights
 
     @property
+    def loss(self) -> float:
+        return self.problem.loss(self.candidate)
+
+    @property
     def poles(self) -> np.ndarray:
         return np.linalg.eigvals(self.weights[:, : len(self.free)])
 

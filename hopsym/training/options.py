@@ -67,7 +67,9 @@ class Options:
         given = {name: value for name, value in given.items() if value is not None}
         if "require" in given:
             wanted = given["require"]
-            given["require"] = (wanted,) if isinstance(wanted, str) else tuple(wanted)
+            given["require"] = (
+                tuple(wanted) if isinstance(wanted, list | tuple | set) else (wanted,)
+            )
         for name, value in given.items():
             if name not in known:
                 raise InputError(f"There is no option {name!r}. {suggestion(name, list(known))}")
@@ -80,7 +82,10 @@ class Options:
             if name in ("noise", "polish") and not options.separately:
                 raise InputError(f"{name} is an option of training separately only.")
         if options.parents + options.children > options.population:
-            raise InputError("parents and children together must not outnumber the population.")
+            raise InputError(
+                f"{options.parents} parents and {options.children} children outnumber the "
+                f"population of {options.population}."
+            )
         return options
 
 

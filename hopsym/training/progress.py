@@ -16,13 +16,16 @@ class Progress:
     show: Callable[[str], None] = lambda _: None
     stage: str = ""
     best: tuple[Problem, np.ndarray] | None = None
+    _merit: tuple[float, float] = (0, -np.inf)
 
     def begin(self, stage: str) -> None:
         self.stage = stage
         self.show(stage)
 
     def lead(self, problem: Problem, candidate: np.ndarray, loss: float, step: int) -> None:
-        self.best = (problem, candidate)
+        # Losses on longer runs are higher, and say more.
+        if (merit := (problem.covered / len(problem.segments), -loss)) > self._merit and loss < 1:
+            self.best, self._merit = (problem, candidate), merit
         self.show(f"{self.stage}: step {step:,}, NMSE {loss:.3g}")
 
     def watch(self, descent: Descent) -> None:

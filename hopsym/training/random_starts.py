@@ -68,11 +68,13 @@ def _denominator(order: int, memory: float, random: np.random.Generator) -> np.n
 
 
 def _physical(task: Task, random: np.random.Generator) -> np.ndarray:
-    """Scatter about the start. Without one, a parameter is some power of the plant's rate."""
+    """Scatter about the start. Without one, try powers of the plant's rate, and signals' levels."""
     ranges, count = task.problem.parameters, len(task.unknowns)
     rate = 0.5 if task.system.dt else task.signals.rate
     guess = rate ** random.integers(0, 3, count) * np.exp(1.5 * random.normal(size=count))
     guess *= np.where(random.random(count) < 0.85, 1, -1)
+    levels = task.signals.means(list(task.signals.spans))
+    guess = np.where(random.random(count) < 0.1, random.choice(levels, count), guess)
     near = task.given * np.exp(random.random() * random.normal(size=count))
     values = np.where(np.isfinite(near) & (near != 0), near, guess)
     with np.errstate(invalid="ignore"):

@@ -23,6 +23,9 @@ from hopsym.training.options import Options
 from hopsym.training.tables import table
 
 _METHODS = {"lm": "Levenberg-Marquardt", "ga": "the genetic algorithm", "spsa": "SPSA"}
+_WORSE = "the linear model fits the training data better. "
+_WORSE_NETWORK = _WORSE + "Check the spec's order, fixed entries and scaling, and what is required."
+_WORSE_EQUATIONS = _WORSE + "Check the equations, and give the parameters a start."
 _SECONDS = 5.0  # for verdicts in a report; `hopsym check` takes longer over them
 
 
@@ -107,8 +110,15 @@ class Fit(Result):
 
     @property
     def notes(self) -> list[str]:
-        of_runs = (note for run in (*self.runs, *self.tests) for note in run.notes)
-        return list(dict.fromkeys([*self.remarks, *of_runs]))
+        notes = list(self.remarks)
+        for run in (*self.runs, *self.tests):
+            notes += [n if n in run.log.notes else f"{run.log.source}: {n}" for n in run.notes]
+        ours, linear = (
+            sum(r.nmse or 0 for r in runs[: len(self.logs)]) for runs in (self.runs, self.linear)
+        )
+        if self.method == "lm" and ours > 3 * linear + 1e-6 and not self.remarks:
+            notes.append(_WORSE_NETWORK if self.system.network else _WORSE_EQUATIONS)
+        return list(dict.fromkeys(notes))
 
     def __str__(self) -> str:
         how = f"Trained by {_METHODS[self.method]} with seed {self.options.seed}"

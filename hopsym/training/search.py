@@ -81,7 +81,9 @@ class Search:
         for claims in preferred:
             trained = self._trained(claims, finalists)
             safer = self._validated(trained)
-            if safer and _about_as_good(trained[0].loss, finalists[0].loss):
+            if safer and (
+                self.task.is_underdetermined or _about_as_good(trained[0].loss, finalists[0].loss)
+            ):
                 return claims, safer, reason
             # An unstable model can follow noise, and then flatters itself when validated too.
             mark = free.held_back * free.optimism if (free := freest()) else np.inf

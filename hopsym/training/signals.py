@@ -10,6 +10,7 @@ from hopsym.logs.log import Log
 from hopsym.model.records import Span
 from hopsym.model.system import System
 
+_LARGEST = 1e100  # whose square, summed over a log, is still a double
 _SEPARATION = 12
 
 
@@ -46,6 +47,8 @@ def describe(system: System, logs: Sequence[Log]) -> Signals:
         values = np.concatenate([log[name] for log in logs])
         values = values[np.isfinite(values)]
         span = spans[name] = span_of(name, values)
+        if max(-span.min, span.max) > _LARGEST:
+            raise InputError(f"{name} has values beyond {_LARGEST:g}. Log it in larger units.")
         deviations[name] = float(values.std())
         if span.min == span.max:
             place = listing(log.source for log in logs)

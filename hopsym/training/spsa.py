@@ -24,14 +24,18 @@ _PUBLISHED_UNITS = 100 * 2**2
 _WORST_STEP = 2.0  # a step that multiplies the loss by more is not taken
 _PROOF_EVERY = 25  # steps
 _TRIED_STARTS = 8
+_NO_EFFECT = (
+    "the published procedure did not reach its norm bound. That takes nu below 1, and filter "
+    "coefficients with tight bounds."
+)
 
 
 def perturb(task: Task, options: Options, progress: Progress) -> Outcome:
     gate, random = Gate(task, options), np.random.default_rng(options.seed)
     ranges, steps = gate.problem.ranges, options.iterations or STEPS
-    shrink = _norm_procedure(task) if options.stabilise else lambda candidate: candidate
+    procedure = _norm_procedure(task) if options.stabilise else lambda candidate: (candidate, True)
     progress.begin("Perturbing")
-    best = leader = current = shrink(gate.first_candidates(random, _TRIED_STARTS)[:, 0])
+    best = leader = current = procedure(gate.first_candidates(random, _TRIED_STARTS)[:, 0])[0]
     best_loss = leader_loss = loss = float(gate.losses(current[:, None])[0])
     history = [loss]
     for k in range(1, steps + 1):
@@ -41,7 +45,9 @@ def perturb(task: Task, options: Options, progress: Progress) -> Outcome:
         ahead, behind = gate.problem.losses(probes.T)
         slope = _PUBLISHED_UNITS * (ahead - behind) / (2 * probe)
         gain = options.gain / (options.gain_delay + k) ** options.gain_decay
-        moved = shrink(np.clip(current - gain * slope * direction, ranges.lower, ranges.upper))
+        moved, _ = procedure(
+            np.clip(current - gain * slope * direction, ranges.lower, ranges.upper)
+        )
         if (moved_loss := float(gate.losses(moved[:, None])[0])) < _WORST_STEP * loss:
             current, loss = moved, moved_loss
         if loss < leader_loss:
@@ -53,11 +59,15 @@ def perturb(task: Task, options: Options, progress: Progress) -> Outcome:
             else:
                 leader, leader_loss = current, loss = best, best_loss
         history.append(loss)
-    return Outcome(gate.problem, best, tuple(history))
+    notes = (_NO_EFFECT,) if options.stabilise and not procedure(best)[1] else ()
+    return Outcome(gate.problem, best, tuple(history), notes=notes)
 
 
-def _norm_procedure(task: Task) -> Callable[[np.ndarray], np.ndarray]:
-    """Return the published procedure, which shrinks the weights between the two layers."""
+def _norm_procedure(task: Task) -> Callable[[np.ndarray], tuple[np.ndarray, bool]]:
+    """Return the published procedure, which shrinks the weights between the two layers.
+
+    It also says whether the norm test then passes.
+    """
     network = task.system.network
     if not isinstance(network, LocallyRecurrent) or len(network.layers) != 2:
         raise InputError("stabilise is stated only for a locally recurrent network of two layers.")
@@ -68,12 +78,11 @@ def _norm_procedure(task: Task) -> Callable[[np.ndarray], np.ndarray]:
         raise InputError("stabilise rescales w2, so its entries must be free or 0.")
     places, genes = tuple(np.array(list(links)).T), [task.position[w] for w in links.values()]
 
-    def shrink(candidate: np.ndarray) -> np.ndarray:
+    def shrink(candidate: np.ndarray) -> tuple[np.ndarray, bool]:
         matrices = [stack[0] for stack in evaluate(candidate[None, : task.problem.varying])]
+        result = stabilise(dict(zip(names, matrices, strict=True)), float(network.nu))
         shrunk, ranges = candidate.copy(), task.problem.ranges
-        shrunk[genes] = stabilise(dict(zip(names, matrices, strict=True)), float(network.nu)).w2[
-            places
-        ]
-        return np.clip(shrunk, ranges.lower, ranges.upper)
+        shrunk[genes] = result.w2[places]
+        return np.clip(shrunk, ranges.lower, ranges.upper), result.reached
 
     return shrink

@@ -54,6 +54,10 @@ class Task:
     def readout(self) -> Readout:
         return Readout(self.system, self.problem.evaluator.program.parameters)
 
+    @property
+    def is_underdetermined(self) -> bool:
+        return self.problem.count <= len(self.problem.ranges.size)
+
     @cached_property
     def thinned(self) -> Problem:
         return thinned(self.problem, 1 / (self.signals.rate * self.signals.step))

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hopsym.numeric.drive import Drive
+from hopsym.numeric.drive import Drive, parts_of
 from hopsym.numeric.problem import Problem
 
 _FEWEST_ROWS = 800
@@ -52,4 +52,4 @@ def _thin(drive: Drive, stride: int) -> Drive:
     areas = np.add.reduceat(drive.curves @ (1 / np.arange(1, 5)) * drive.steps[:, None], firsts)
     curves = np.zeros((*areas.shape, 4))
     curves[..., 0] = areas / np.where(steps, steps, 1)[:, None]
-    return Drive(steps, curves, drive.samples[firsts])
+    return Drive(steps, curves, drive.samples[firsts], parts_of(steps))

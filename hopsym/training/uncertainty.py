@@ -24,7 +24,7 @@ def standard_errors(problem: Problem, candidate: np.ndarray) -> np.ndarray:
             jacobian = rows[signal::signals, :-1]
             gram[np.ix_(entries, entries)] += jacobian.T @ jacobian
             scatter[np.ix_(entries, entries)] += _weighed(jacobian, covariance)
-    if not np.isfinite(gram.sum() + scatter.sum()):
+    if problem.count <= size or not np.isfinite(gram.sum() + scatter.sum()):
         return np.full(problem.varying, np.inf)
 
     unit = 1 / np.sqrt(gram.diagonal() + 1e-300)
@@ -32,7 +32,7 @@ def standard_errors(problem: Problem, candidate: np.ndarray) -> np.ndarray:
     seen = values > _UNSEEN
     inverse = vectors[:, seen] / values[seen] @ vectors[:, seen].T * unit
     variances = (inverse @ scatter @ inverse.T).diagonal()
-    errors = unit * np.sqrt(np.maximum(variances, 0) * problem.count / max(problem.count - size, 1))
+    errors = unit * np.sqrt(np.maximum(variances, 0) * problem.count / (problem.count - size))
     errors[(vectors[:, ~seen] ** 2).sum(axis=1) > 1e-6] = np.inf
     return errors[: problem.varying]
 

@@ -47,7 +47,7 @@ def test_ctrl_c_keeps_the_earlier_file_and_the_best_so_far(command, folder, monk
     assert {(folder / f"model{end}.toml").read_text() for end in ("", "-interrupted")} == {
         "earlier"
     }
-    assert hs.simulate(hs.load("model-interrupted_.toml"), "test.csv").nmse < 1e-4
+    assert hs.simulate(hs.load("model-interrupted_.toml"), "test.csv").nmse < 1e-6
 
 
 @pytest.mark.parametrize(

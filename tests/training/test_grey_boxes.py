@@ -98,3 +98,15 @@ def test_an_integrator_is_not_fitted_by_a_false_start():
     result = hs.fit(hs.equations({"y": "k*u"}, parameters={"k": "*"}), log)
     assert abs(result.initial_states[0, 0]) < 1e-3
     assert hs.simulate(result.system, log).rmse == pytest.approx(result.runs[0].rmse, rel=0.05)
+
+
+@pytest.mark.parametrize("method", ["ga", "spsa"])
+def test_the_published_trainers_take_substeps_for_a_fast_state(method):
+    design = hs.equations(
+        {"i": "100*(u - i)", "y": "i - a*y"}, parameters={"a": "*"}, measured=["y"]
+    )
+    log = {"t": np.arange(100) / 10, "u": np.repeat([1, -1, 0.5, 0], 25)}
+    log["y"] = hs.simulate(design.with_values({"a": 1}), log)["y"]
+    assert hs.fit(design, log, method=method, iterations=300).values["a"] == pytest.approx(
+        1, abs=0.1
+    )

@@ -181,3 +181,23 @@ def test_a_slow_staircase_still_shows_the_quick_plant():
         hs.hidden_layer(3, 3, feedback="full"), log | {"y": hs.simulate(plant, log)["y"]}
     )
     assert min(abs(result.poles - (-1.5 + 2.6j))) < 1 and result.runs[0].nmse < 1e-4
+
+
+def test_a_long_pause_in_the_stamps_does_not_spoil_the_fit(noisy):
+    """The torque is 0 across the pause, and the second half starts from rest again."""
+    log = {name: np.concatenate([column[:150], column[:150]]) for name, column in noisy.items()}
+    log["t"][150:] += 500
+    log["u"][149] = 0
+    assert hs.fit(SMALL, log, restarts=4).runs[0].rmse["y"] == pytest.approx(0.005, rel=0.15)
+
+
+def test_a_handful_of_rows_earns_no_trust(noisy, pendulum):
+    result = hs.fit(SMALL, {name: column[20:26] for name, column in noisy.items()})
+    assert result.stability.stable.verdict == "proved" and "trust only a test log" in str(result)
+    errors = hs.fit(pendulum(), {name: c[20:24] for name, c in noisy.items()}).standard_errors
+    assert set(errors.values()) == {np.inf}
+
+
+def test_a_design_that_the_plant_contradicts_is_pointed_out(noisy):
+    result = hs.fit(hs.hopfield(2, matrices={"W": [0, 0]}), noisy)
+    assert "the linear model fits the training data better" in str(result)

@@ -36,6 +36,7 @@ def test_the_stabilising_procedure_ends_even_where_it_cannot_help(nu):
     result = hs.fit(design, narendra_log(3), method="spsa", stabilise=True, iterations=100)
     w2 = np.array(result.system.matrix("w2", valued=True), dtype=float)
     assert len(result.history) == 101 and (nu == 1 or np.linalg.norm(w2) < 0.5)
+    assert ("did not reach its norm bound" in str(result.remarks)) == (nu == 1)
 
 
 @pytest.mark.parametrize("method", ["lm", "ga", "spsa"])
@@ -77,9 +78,11 @@ def test_the_barriers_gradient_matches_finite_differences(noisy):
     [
         ({"metod": "ga"}, "Did you mean 'method'"),
         ({"require": ["minimum phase"]}, "Did you mean 'minimum-phase'"),
+        ({"require": True}, "require cannot be True"),
+        ({"warmup": -1}, "warmup must be"),
         ({"seed": -1}, "seed must be a whole number from 0 up"),
         ({"population": 30}, "option of method ga only"),
-        ({"method": "ga", "population": 20}, "must not outnumber"),
+        ({"method": "ga", "population": 20}, "18 children outnumber"),
         ({"separately": True}, "Only an interconnected network"),
         ({"method": "spsa", "stabilise": True}, "locally recurrent network of two layers"),
     ],

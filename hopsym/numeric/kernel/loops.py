@@ -19,7 +19,7 @@ from hopsym.symbolic.calculus import gradient
 ENTRY = "kernel"
 # The arguments of the compiled function, in order. A stride of 0 records nothing of the log.
 POINTERS = (
-    *("parameters", "state", "scratch", "steps", "curves", "samples"),
+    *("parameters", "state", "scratch", "steps", "curves", "samples", "parts"),
     *("squares", "residuals", "trajectory"),
 )
 COUNTS = ("rows", "substeps", "residual_stride", "trajectory_stride")
@@ -77,12 +77,14 @@ class Skeleton(ABC):
         builder, scalar, vector, given = self.builder, self.scalar, self.vector, self.arguments
         state = given["state"]
         start, probe, slope = (self.at(given["scratch"], k * self.state_size) for k in range(3))
-        fraction = builder.fdiv(DOUBLE(1), builder.sitofp(given["substeps"], DOUBLE))
+        parts = builder.fptosi(self.load(given["parts"], row), INTEGER)
+        substeps = builder.mul(given["substeps"], parts)
+        fraction = builder.fdiv(DOUBLE(1), builder.sitofp(substeps, DOUBLE))
         step = scalar.multiply(self.load(given["steps"], row), fraction)
         curves = self.at(given["curves"], row, 4 * len(self.program.inputs))
         tableau = self._table([*RK4_NODES, 0.0, *RK4_WEIGHTS])
 
-        with self.loop(given["substeps"]) as substep:
+        with self.loop(substeps) as substep:
             self.copy(state, start, probe)
             # A loop, since four copies of the equations would take four times as long to compile.
             with self.loop(4) as stage:

@@ -113,4 +113,4 @@ class _Buffers(list[np.ndarray]):
 
 
 def _addresses(drive: Drive) -> list[int]:
-    return [array.ctypes.data for array in (drive.steps, drive.curves, drive.samples)]
+    return [array.ctypes.data for array in (drive.steps, drive.curves, drive.samples, drive.parts)]
