@@ -12,8 +12,8 @@ from hopsym.numeric.kernel.loops import Sensitivity, Simulation
 from hopsym.numeric.program import Program
 
 _CACHE_LINE = 8  # doubles
-# A small system waits on the latency of tanh, so a second register of candidates is nearly free.
-_FEW_PARAMETERS = 150
+# A small system waits on the latency of tanh, so more registers of candidates are nearly free.
+_SMALL_SYSTEMS = (150, 60)  # parameters and states, up to which their number is doubled
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,9 @@ class Kernel:
     ) -> Run:
         (n, count), rows = states.shape, len(drive)
         signals, width = len(self.program.residuals), native_width()
-        if count > 2 * width and len(parameters) <= _FEW_PARAMETERS:
-            width *= 2
+        for most in _SMALL_SYSTEMS:
+            if count > 2 * width and len(parameters) + n <= most:
+                width *= 2
         code = self._compiled(Simulation, width)
         residual_rows, state_rows = (rows if record == k else 1 for k in ("residuals", "states"))
 
