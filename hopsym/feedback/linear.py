@@ -15,6 +15,7 @@ Point = Mapping[sp.Symbol, sp.Expr]
 OFF_AXIS = 0.05 + 1j
 """Frequencies are taken along this ray, since a pole may lie on the axis itself."""
 _MOST_LAGS = 4
+_BEYOND_DATA = 10  # times an output's range in training
 
 
 def linearised(
@@ -41,7 +42,8 @@ def natural_rates(system: System, point: Point) -> list[float]:
 
     It is the geometric mean of the frequency along the Nyquist curve. That is the pole of a lag,
     and near the frequency of a resonance. Modes that an output barely shows do not count, and nor
-    do integrators.
+    do integrators. A fit leaves an integrator slightly off 0, so frequencies too low for the data
+    to show are left out too.
 
     Examples
     --------
@@ -62,16 +64,26 @@ def natural_rates(system: System, point: Point) -> list[float]:
         s = OFF_AXIS * np.geomspace(moving.min() / 100, highest, 200)
         z = np.exp(s * dt) if dt else s
         middles = np.log(s.imag[1:] * s.imag[:-1]) / 2
-        for k, curve in enumerate(transfer(A, B, C, z).swapaxes(0, 1)):
+        curves = transfer(A, B, C, z).swapaxes(0, 1)
+        for k, (name, whole) in enumerate(zip(system.outputs, curves, strict=True)):
+            curve = whole[(first := _first_in_data(system, name, whole)) :]
             if (sizes := np.linalg.norm(curve[:2], axis=1)).all():
                 integrators = max(0, round(np.log(sizes[0] / sizes[1]) / np.log(abs(s[1] / s[0]))))
-                curve = curve * (z[:, None] - bool(dt)) ** integrators
+                curve = curve * (z[first:, None] - bool(dt)) ** integrators
                 arcs = np.linalg.norm(np.diff(curve, axis=0), axis=1)
                 if arcs.sum() > 1e-6 * abs(curve).max():
-                    rates[k] = float(np.exp(np.average(middles, weights=arcs)))
+                    rates[k] = float(np.exp(np.average(middles[first:], weights=arcs)))
     # Data say little of what happens within a few samples.
     period = dt or (system.training.sample_time if system.training else 0)
     return [float(f"{min(rate, 0.5 / period if period else rate):.2g}") for rate in rates]
+
+
+def _first_in_data(system: System, output: str, curve: np.ndarray) -> int:
+    """Skip the low frequencies, at which the inputs' range would far overrun the output's."""
+    spans = system.training.signals if system.training else ()
+    widths = {span.name: span.max - span.min for span in spans}
+    swings = abs(curve[:-1]) @ [widths.get(u.name, 0) for u in system.inputs]
+    return int(np.argmax(swings <= _BEYOND_DATA * widths.get(output, np.inf)))
 
 
 def gentle_orders(

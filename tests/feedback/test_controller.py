@@ -109,6 +109,15 @@ def test_default_poles_of_a_servo_are_those_of_its_speed():
     assert hs.linearizing_controller(motor).channels[0].poles[0] == pytest.approx(-20, abs=2)
 
 
+@pytest.mark.parametrize(("turned", "pole"), [(200, -0.05), (5e4, -1e-4)])
+def test_a_mode_that_never_settled_in_training_counts_as_an_integrator(turned, pole):
+    ship = hs.equations({"a": "w - 0.0001*a", "w": "0.01*u - 0.05*w"}, outputs={"a": "a"})
+    signals = (Span("u", -15, 0, 15), Span("a", 0, turned / 2, turned))
+    states = (signals[1], Span("w", -3, 0, 3))
+    fitted = replace(ship, training=Training("lm", 0, 2.0, 0.0, signals, states))
+    assert hs.linearizing_controller(fitted).channels[0].poles[0] == pytest.approx(pole, rel=0.2)
+
+
 def test_integral_action_removes_the_error_of_a_wrong_model():
     model = arm(speed="-7*angle - 2*speed + 0.7*torque")
     errors = [
