@@ -61,7 +61,7 @@ def judge(jacobian: arb_mat, discrete: bool, test: str) -> tuple[Verdict, Eviden
 
 def local_stability(system: System, field: Field, point: OperatingPoint) -> Finding:
     if not point.verified:
-        reason = "the operating point is not an equilibrium; give one in [point]"
+        reason = "the point is no equilibrium; give one in [point], as listed by --equilibria"
         if point.is_equilibrium:
             reason = "the point is an equilibrium only to rounding, and no exact one was verified"
         return Finding("unknown", "locally stable", reason)

@@ -14,7 +14,7 @@ from hopsym.cli.training_options import warmup_option
 @click.command()
 @click.argument("file", type=FILE)
 @click.argument("log", type=FILE)
-@click.option("-o", "--output", type=FILE, help="Write the response as CSV.")
+@click.option("-o", "--output", type=FILE, help="Write the time and the model's signals as CSV.")
 @click.option("--plot", type=FILE, help="Draw measurement against model.")
 @warmup_option
 @log_options
