@@ -12,7 +12,7 @@ from typing import Protocol
 
 import numpy as np
 
-from hopsym.numeric.marquardt import Descent, Watch
+from hopsym.numeric.marquardt import Descent
 from hopsym.numeric.objective import Model
 from hopsym.numeric.problem import Ranges
 
@@ -111,9 +111,7 @@ def _whitener(matrices: list[np.ndarray]) -> Callable[[list[np.ndarray]], np.nda
     return whiten
 
 
-def enter(
-    descent: Descent, constraints: Sequence[Constraint], watch: Watch | None = None
-) -> Descent | None:
+def enter(descent: Descent, constraints: Sequence[Constraint]) -> Descent | None:
     """Train on until the constraints hold. Return a descent that stays inside them."""
     objective, ranges = descent.objective, descent.objective.problem.ranges
     weight = min(_WEIGHT / objective.problem.count, _ENTRY_WEIGHT / 2)
@@ -128,7 +126,7 @@ def enter(
     descent = replace(descent, candidate=np.append(start, 2 * _SLACKS[inside.argmax()]))
 
     def until_inside(descent: Descent) -> bool:
-        return bool(watch and watch(descent)) or descent.candidate[-1] == 0
+        return descent.candidate[-1] == 0
 
     for price in _PRICES:
         if descent.candidate[-1] > 0:

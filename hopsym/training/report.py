@@ -151,9 +151,13 @@ class Fit(Result):
             "zeros": _pairs(self.zeros),
             "minimum_phase": self.zero_dynamics.minimum_phase,
             "stability": self.stability.to_dict(),
-            "why_not_stable": self.why_not_stable or None,
+            "why_not_stable": self._excuse or None,
             "notes": self.notes,
         }
+
+    @property
+    def _excuse(self) -> str:
+        return self.why_not_stable * (self.stability.stable.verdict != "proved")
 
     def _errors(self) -> str:
         names = list(self.system.measured)
@@ -185,7 +189,7 @@ class Fit(Result):
             yield f"zeros: {roots_text(self.zeros, discrete=discrete)}"
             yield f"minimum phase: {self.zero_dynamics.minimum_phase}"
         yield str(self.stability.stable)
-        if self.why_not_stable and self.stability.stable.verdict != "proved":
+        if self._excuse:
             yield f"  Stability was not imposed, since {self.why_not_stable}."
         yield str(self.stability.contracting)
 

@@ -24,7 +24,7 @@ NEGLIGIBLE = 1e-12  # an NMSE at which nothing is left to gain
 _PENALTY_STEP = 10**0.5
 _MOST_PENALTY_STEPS = 6
 _HANDICAP = 1.07  # by how much a penalty must beat the next larger one
-_FAST = 0.05
+_FAST = 0.05  # a gain in log(loss) over five iterations
 POOR = 5e-3  # an NMSE that is a fair part of most signals' variance
 
 
@@ -100,12 +100,10 @@ class Stages:
             descent = longer
         return descent
 
-    def constrained(
-        self, descent: Descent, claims: Collection[str], watch: Watch | None = None
-    ) -> Descent | None:
+    def constrained(self, descent: Descent, claims: Collection[str]) -> Descent | None:
         problem = descent.objective.problem
         found = Requirements(self.task).constraints(claims, problem, descent.candidate)
-        return enter(descent, found, watch) if found else descent
+        return enter(descent, found) if found else descent
 
     def inside(self, claims: Collection[str], descents: Iterable[Descent]) -> list[Descent]:
         """Return those descents that can be moved inside the claims' inequalities."""
