@@ -87,6 +87,11 @@ class Problem:
         """The usual time between rows."""
         return float(np.median(np.concatenate([s.drive.steps[:-1] for s in self.segments])))
 
+    @property
+    def inputs(self) -> np.ndarray:
+        """The inputs at the rows of `trace`."""
+        return np.concatenate([segment.drive.inputs for segment in self.segments])
+
     def has_rows_of(self, other: "Problem") -> bool:
         ours, theirs = ([(*s[:3], len(s.drive)) for s in p.segments] for p in (self, other))
         return ours == theirs
@@ -122,7 +127,12 @@ class Problem:
             parts.append(self.evaluator.run(values, states, drive, self.substeps, "residuals")[2])
         return np.concatenate(parts).reshape(-1, candidates.shape[1])
 
-    def trace(self, candidate: np.ndarray, record: Record) -> list[np.ndarray]:
+    def trace(self, candidate: np.ndarray, record: Record) -> np.ndarray:
+        """Return `traces`, with the segments one after another."""
+        traces = self.traces(candidate, record)
+        return np.concatenate(traces) if traces[1:] else traces[0]
+
+    def traces(self, candidate: np.ndarray, record: Record) -> list[np.ndarray]:
         """Return one candidate's states or residuals in each segment, a row for each row."""
         values, traces = self.all_parameters(candidate[:, None]), []
         for k, (*_, drive) in enumerate(self.segments):
@@ -154,10 +164,10 @@ class Problem:
         problem = self
         if self.evaluator.program.discrete:
             return problem
-        coarse = np.concatenate(problem.trace(candidate, "residuals"))
+        coarse = problem.trace(candidate, "residuals")
         while problem.substeps < most:
             finer = replace(problem, substeps=2 * problem.substeps)
-            fine = np.concatenate(finer.trace(candidate, "residuals"))
+            fine = finer.trace(candidate, "residuals")
             with np.errstate(all="ignore"):
                 allowed = share * np.sum(fine**2) + floor * self.count
                 if np.sum((fine - coarse) ** 2) <= allowed < np.inf:

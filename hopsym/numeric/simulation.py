@@ -109,13 +109,14 @@ def simulate(
     check_arguments(system, warmup)
     system.require_values("A simulation")
     log = read_log(log, system, columns=columns, header=header, measured_optional=True)
+    problem = _problem(system, log, warmup)
     if initial_state is not None:
         start = _given_state(system, initial_state)
     else:
-        early = replace(log, values=log.values.copy())
-        early.values[warmup:, len(system.inputs) :] = np.nan
-        start = _estimated_state(system, early, warmup)
-    return run_from(system, log, start, warmup=min(int(warmup), len(log)))
+        (whole,) = problem.segments
+        early = whole._replace(drive=whole.drive[: max(warmup, 1)])
+        start = estimate_state(system, replace(problem, segments=(early,)))
+    return _run(system, log, problem, start, min(int(warmup), len(log)))
 
 
 def check_arguments(system: System, warmup: int) -> None:
@@ -127,7 +128,10 @@ def check_arguments(system: System, warmup: int) -> None:
 
 def run_from(system: System, log: Log, start: np.ndarray, *, warmup: int = 0) -> Simulation:
     """Integrate accurately from a known state."""
-    problem = _problem(system, log)
+    return _run(system, log, _problem(system, log, 0), start, warmup)
+
+
+def _run(system: System, log: Log, problem: Problem, start: np.ndarray, warmup: int) -> Simulation:
     states, substeps, notes = _integrate(problem, start, log)
     inputs = log.select([u.name for u in system.inputs])
     signals = system.signals
@@ -142,8 +146,13 @@ def run_from(system: System, log: Log, start: np.ndarray, *, warmup: int = 0) ->
     return Simulation(system, log, response, states, warmup, scores, substeps, (*log.notes, *notes))
 
 
-def _problem(system: System, log: Log, rows: int | None = None) -> Problem:
-    """Only the initial state is unknown. Signals weigh as they did in training."""
+def _problem(system: System, log: Log, warmup: int) -> Problem:
+    """Only the initial state is unknown. Signals weigh as they did in training.
+
+    Measurements after the warm-up are left out, so that nothing but the score can read them.
+    """
+    log = replace(log, values=log.values.copy())
+    log.values[warmup:, len(system.inputs) :] = np.nan
     program, measured = program_for(system), list(system.measured)
     spans = {s.name: s.max - s.min for s in system.training.signals} if system.training else {}
     seen = np.nan_to_num(np.fmax.reduce(abs(log.select(measured))))
@@ -155,12 +164,8 @@ def _problem(system: System, log: Log, rows: int | None = None) -> Problem:
         constants_of(system, program),
         Ranges.unbounded(np.empty(0), np.empty(0)),
         usual_states(system),
-        (Segment(0, 0, 1, log_drive(system, log, sizes)[:rows]),),
+        (Segment(0, 0, 1, log_drive(system, log, sizes)),),
     )
-
-
-def _estimated_state(system: System, log: Log, warmup: int) -> np.ndarray:
-    return estimate_state(system, _problem(system, log, max(warmup, 1)))
 
 
 def _given_state(system: System, given: Mapping[str, float] | Sequence[float]) -> np.ndarray:
@@ -180,11 +185,11 @@ def _given_state(system: System, given: Mapping[str, float] | Sequence[float]) -
 
 def _integrate(problem: Problem, start: np.ndarray, log: Log) -> tuple[np.ndarray, int, list[str]]:
     """Double the substeps until the states settle. Return them, the substeps and any notes."""
-    (states,), substeps, change = problem.trace(start, "states"), 1, 0.0
+    states, substeps, change = problem.trace(start, "states"), 1, 0.0
     length = problem.segments[0].drive.parts.sum()
     while not problem.evaluator.program.discrete and substeps < _MOST_SUBSTEPS:
         coarse, substeps = states, 2 * substeps
-        (states,) = replace(problem, substeps=substeps).trace(start, "states")
+        states = replace(problem, substeps=substeps).trace(start, "states")
         change = _change(coarse, states)
         costly = 2 * substeps * length > _MOST_WORK
         if (

@@ -14,11 +14,16 @@ _FEW_STATES = 24  # with more, a warm-up fits from anywhere, and one descent is 
 _PENALTY = 0.05
 
 
-def usual_states(system: System) -> Ranges:
-    """Return where the states lay in training or, before that, the spec's point."""
+def point_ranges(system: System, stiffness: float = 0) -> Ranges:
+    """Centre the states on the spec's point, or on 0 where it names none."""
     point = dict(system.point)
     centre = np.array([float(point.get(state, 0)) for state in system.states])
-    ranges = Ranges.unbounded(centre, np.where(centre, abs(centre), 1), stiffness=1e-6)
+    return Ranges.unbounded(centre, np.where(centre, abs(centre), 1), stiffness)
+
+
+def usual_states(system: System) -> Ranges:
+    """Return where the states lay in training or, before that, the spec's point."""
+    ranges = point_ranges(system, stiffness=1e-6)
     spans = {span.name: span for span in system.training.states} if system.training else {}
     for k, span in enumerate(spans.get(state.name) for state in system.states):
         if span and span.max > span.min:

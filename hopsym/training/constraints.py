@@ -54,14 +54,14 @@ class LureStability:
 
     @cached_property
     def start(self) -> np.ndarray:
-        n, m = _lure(self.task).lure.from_neurons.shape
+        n, m = self.task.lure_network.lure.from_neurons.shape
         return np.concatenate([_identity(n), np.ones(m), np.zeros(m * (not self.contracting))])
 
     def blocks(self, weights: np.ndarray, own: np.ndarray, slack: np.ndarray) -> list[np.ndarray]:
         A, B, C = self._matrices(weights)
         size, rate, (n, m) = self.state_sizes, self.task.signals.rate, B.shape[1:]
         A = A * (size / size[:, None] / rate) - slack[:, None, None] * np.eye(n)
-        B, C = B * (_steepest(_lure(self.task)) / size[:, None] / rate), C * size
+        B, C = B * (_steepest(self.task.lure_network) / size[:, None] / rate), C * size
         P, multipliers = _symmetric(own, n), own[:, n * (n + 1) // 2 :]
         diagonals = multipliers.reshape(len(own), -1, m, 1).swapaxes(0, 1) * np.eye(m)
         inequality = (lmis.circle if self.contracting else lmis.popov)(A, B, C, P, *diagonals)
@@ -73,7 +73,7 @@ class LureStability:
 
     @cached_property
     def _matrices(self) -> Matrices:
-        return matrix_values(self.task, _lure(self.task).lure[:3])
+        return matrix_values(self.task, self.task.lure_network.lure[:3])
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +152,7 @@ class OneSign:
         return [_scalars(np.where(margins.min(axis=1) > 0, softest, 0))]
 
     def _gains(self, A: np.ndarray, B: np.ndarray, C: np.ndarray, F: np.ndarray) -> np.ndarray:
-        network, jacobian = _lure(self.task), A + B * self._slopes[:, None] @ C
+        network, jacobian = self.task.lure_network, A + B * self._slopes[:, None] @ C
         states = [network.measured_states[position] for position in network.output_positions]
         pairs = zip(states, network.relative_order or (), strict=True)
         return np.stack([(matrix_power(jacobian, r - 1) @ F)[..., i, :] for i, r in pairs], axis=-2)
@@ -160,20 +160,15 @@ class OneSign:
     @cached_property
     def _slopes(self) -> np.ndarray:
         """Each neuron is steep or nearly flat: alone, all but it, and in random company."""
-        network = _lure(self.task)
+        network = self.task.lure_network
         alone = np.eye(network.lure.bias.rows)
         mixed = np.random.default_rng(0).integers(2, size=(24, len(alone)))
         return _steepest(network) * np.maximum(np.vstack([alone, 1 - alone, mixed]), 1e-4)
 
     @cached_property
     def _matrices(self) -> Matrices:
-        A, B, C, _, F = _lure(self.task).lure
+        A, B, C, _, F = self.task.lure_network.lure
         return matrix_values(self.task, [A, B, C, F])
-
-
-def _lure(task: Task) -> LureNetwork:
-    assert isinstance(task.system.network, LureNetwork)
-    return task.system.network
 
 
 def _steepest(network: LureNetwork) -> float:

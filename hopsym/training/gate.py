@@ -60,11 +60,10 @@ class Gate:
             candidates = first_states(self.task, self.problem, weights)
             losses = self.losses(candidates)
             ranked = np.argsort(losses, kind="stable")[: np.isfinite(losses).sum()]
+            for k in ranked:
+                if self.admits(candidates[:, k]):
+                    return np.roll(candidates, -k, axis=1)
             finite |= bool(np.isfinite(self.problem.losses(candidates)).any())
-            if (
-                best := next((k for k in ranked if self.admits(candidates[:, k])), None)
-            ) is not None:
-                return np.roll(candidates, -best, axis=1)
         if not finite:
             raise all_overflow()
         raise NotReachedError(

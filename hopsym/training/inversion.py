@@ -19,8 +19,8 @@ class Inversion:
     orders: tuple[int, ...]
 
     def gains(self, weights: np.ndarray, states: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-        """Return the determinant of the decoupling matrix, as (candidates, samples)."""
-        linear = self._functions.linearize(states, inputs, self._parameters(weights)[:, None])
+        """Return one candidate's determinant of the decoupling matrix, at each sample."""
+        linear = self._functions.linearize(states, inputs, self._parameters(weights))
         return np.linalg.det(self._derivatives(*linear, pole=0)[1])
 
     def inverse_dynamics(self, weights: np.ndarray, rest: np.ndarray) -> np.ndarray:

@@ -66,8 +66,8 @@ class LinearFit:
         """Some states along the trajectory, the inputs there in the log's units, and the rates."""
         problem, program = self.problem, self.problem.evaluator.program
         every = -(-problem.rows // _SAMPLES)
-        states = np.concatenate(problem.trace(self.candidate, "states"))[::every]
-        inputs = np.concatenate([segment.drive.inputs for segment in problem.segments])[::every]
+        states = problem.trace(self.candidate, "states")[::every]
+        inputs = problem.inputs[::every]
         dynamics = lambdify((program.states, program.inputs, program.parameters), program.dynamics)
         return states, inputs, dynamics(states, inputs, problem.all_parameters(self.candidate))
 

@@ -26,8 +26,7 @@ def state_order(network: LureNetwork) -> list[int]:
 
 def structured_linear_fit(task: Task, windows: Problem) -> LinearFit:
     """Fit a linear model with only the links that the network has."""
-    network = task.system.network
-    assert isinstance(network, LureNetwork)
+    network = task.lure_network
     A, B, C, _, F = map(_nonzero, network.lure)
     order = state_order(network)
     links = A | (B @ C) | np.eye(len(A), dtype=bool)
@@ -65,15 +64,10 @@ class LureStarts:
         values = np.clip(values, ranges.lower, ranges.upper)
         return np.concatenate([values, (shift + firsts @ change.T).ravel()])
 
-    @property
-    def _network(self) -> LureNetwork:
-        assert isinstance(self.task.system.network, LureNetwork)
-        return self.task.system.network
-
     @cached_property
     def _tails(self) -> tuple[int, int]:
         """The range of how many states to draw afresh. Some starts keep them all."""
-        network = self._network
+        network = self.task.lure_network
         depths = network.chains.depths
         needed = {*network.measured_states, *(i for i, depth in enumerate(depths) if depth)}
         spare = len(depths) - len(needed)
@@ -83,7 +77,7 @@ class LureStarts:
         """Choose the inputs about which the network is odd: often 0, if the data come near it."""
         signals, names = self.task.signals, [u.name for u in self.task.system.inputs]
         means, sizes = signals.means(names), signals.sizes(names)
-        if not self._network.scaling:
+        if not self.task.lure_network.scaling:
             return 0 * means
         if random.random() < 0.4:
             return np.where(abs(means) < 2 * sizes, 0, means)
@@ -93,7 +87,7 @@ class LureStarts:
         self, values: np.ndarray, linear: LinearFit, random: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Choose the map from the linear model's states, and set the scaling that goes with it."""
-        task, network = self.task, self._network
+        task, network = self.task, self.task.lure_network
         n, measured = len(network.states), network.measured_names
         layered = isinstance(network, HiddenLayer)
         wanted = np.ones(n) if layered else _log_uniform(random, _REACH[0], 1, n)
@@ -120,7 +114,7 @@ class LureStarts:
         self, values: np.ndarray, states: np.ndarray, random: np.random.Generator
     ) -> None:
         """Point each neuron in a random direction, and put its bend within the data."""
-        form = self._network.lure
+        form = self.task.lure_network.lure
         directions = random.normal(size=form.to_neurons.shape) * self._reads
         directions /= self.task.problem.states.size
         arguments = states @ directions.T
@@ -131,12 +125,12 @@ class LureStarts:
 
     @cached_property
     def _reads(self) -> np.ndarray:
-        return _nonzero(self._network.lure.to_neurons)
+        return _nonzero(self.task.lure_network.lure.to_neurons)
 
     @cached_property
     def _outer(self) -> np.ndarray:
         """Mark the weights outside the sigmoids, in which the rates are linear."""
-        form = self._network.lure
+        form = self.task.lure_network.lure
         inner = form.to_neurons.free_symbols | form.bias.free_symbols
         return np.array([p.free and p.symbol not in inner for p in self.task.unknowns], dtype=bool)
 

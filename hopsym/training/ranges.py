@@ -15,6 +15,7 @@ from hopsym.model.network import Network
 from hopsym.model.parameters import Parameter
 from hopsym.model.system import System
 from hopsym.numeric.problem import Ranges
+from hopsym.numeric.warmup import point_ranges
 from hopsym.training.signals import Signals
 
 _LIGHT = 0.01  # the stiffness of whatever does not bend the model
@@ -71,13 +72,12 @@ def dimensionless(system: System, signals: Signals, names: Sequence[str]) -> Ran
 
 
 def _state_ranges(system: System, signals: Signals) -> Ranges:
-    network, point = system.network, dict(system.point)
-    centre = np.array([float(point.get(state, 0)) for state in system.states])
-    states = Ranges.unbounded(centre, np.where(centre, abs(centre), 1), _LIGHT if network else 0)
+    network = system.network
+    states = point_ranges(system, _LIGHT if network else 0)
     if isinstance(network, LureNetwork):
         indices, names = network.measured_states, list(network.measured_names)
     elif network:
-        return states._replace(stiffness=np.ones(len(centre)))
+        return states._replace(stiffness=np.ones(len(system.states)))
     else:
         names = [name for name, reading in system.measured.items() if reading in system.states]
         indices = [system.states.index(system.measured[name]) for name in names]

@@ -12,6 +12,7 @@ from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.lure import LureNetwork
 from hopsym.model.system import System
 from hopsym.numeric.problem import Problem
+from hopsym.numeric.warmup import point_ranges
 from hopsym.structure.relative_order import relative_order
 from hopsym.structure.zero_dynamics import zero_dynamics
 from hopsym.training import constraints as inequalities
@@ -35,10 +36,14 @@ class Requirements:
         task, network = self.task, self.task.system.network
         if not claims:
             return []
-        states = np.concatenate(problem.trace(candidate, "states"))
+        states = problem.trace(candidate, "states")
         sizes = np.nan_to_num(states.std(axis=0), posinf=0)
         sizes = np.clip(sizes, 1e-3 * problem.states.size, 1e3 * problem.states.size)
-        rest = np.nan_to_num(np.median(states, axis=0)) if network else self._point
+        rest = (
+            np.nan_to_num(np.median(states, axis=0))
+            if network
+            else point_ranges(task.system).centre
+        )
         found: list[Constraint] = []
         if "stable" in claims or "contracting" in claims:
             if isinstance(network, LureNetwork):
@@ -49,8 +54,7 @@ class Requirements:
                 jacobian = partial(Inversion(task, ()).jacobian, rest=rest)
                 found.append(inequalities.StableMatrix(task, jacobian, sizes))
         if BOUNDED in claims:
-            assert isinstance(network, LureNetwork)
-            linear = inequalities.matrix_values(task, [network.lure.linear])
+            linear = inequalities.matrix_values(task, [task.lure_network.lure.linear])
             found.append(inequalities.StableMatrix(task, lambda w: linear(w)[0], sizes))
         if "minimum-phase" in claims:
             inverse = partial(self._inversion.inverse_dynamics, rest=rest)
@@ -77,11 +81,11 @@ class Requirements:
         return not ((gains > 0).all() or (gains < 0).all())
 
     def _gains(self, problem: Problem, candidate: np.ndarray) -> np.ndarray:
-        states = np.concatenate(problem.trace(candidate, "states"))
-        inputs = np.concatenate([segment.drive.inputs for segment in problem.segments])
-        weights, parts = candidate[None, : problem.varying], len(states) // 4096 + 1
-        pieces = zip(np.array_split(states, parts), np.array_split(inputs, parts), strict=True)
-        return np.hstack([self._inversion.gains(weights, *p)[0] for p in pieces])
+        states, parts = problem.trace(candidate, "states"), problem.rows // 4096 + 1
+        pieces = zip(
+            np.array_split(states, parts), np.array_split(problem.inputs, parts), strict=True
+        )
+        return np.hstack([self._inversion.gains(candidate, *piece) for piece in pieces])
 
     @cached_property
     def _orders(self) -> tuple[int | None, ...]:
@@ -96,11 +100,6 @@ class Requirements:
     @cached_property
     def _inversion(self) -> Inversion:
         return Inversion(self.task, tuple(order or 0 for order in self._orders))
-
-    @property
-    def _point(self) -> np.ndarray:
-        system = self.task.system
-        return np.array([float(dict(system.point).get(state, 0)) for state in system.states])
 
 
 def unproved(system: System, claims: Collection[str]) -> str | None:

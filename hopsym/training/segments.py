@@ -59,7 +59,7 @@ def first_states(task: Task, problem: Problem, parameters: np.ndarray) -> np.nda
 def carried(task: Task, candidate: np.ndarray, old: Problem, new: Problem) -> np.ndarray:
     """Move a candidate to other windows. Those that start on its trajectory keep that state."""
     moved = first_states(task, new, candidate[: old.varying])
-    for before, states in zip(old.segments, old.trace(candidate, "states"), strict=True):
+    for before, states in zip(old.segments, old.traces(candidate, "states"), strict=True):
         for k, after in enumerate(new.segments):
             row = (after.start - before.start) // before.stride
             if (

@@ -12,6 +12,7 @@ from hopsym.errors import InputError
 from hopsym.logs.log import Log
 from hopsym.model.hidden_layer import HiddenLayer
 from hopsym.model.locally_recurrent import LocallyRecurrent
+from hopsym.model.lure import LureNetwork
 from hopsym.model.network import Network
 from hopsym.model.parameters import Parameter
 from hopsym.model.records import Hold, Training
@@ -39,6 +40,11 @@ class Task:
     """With one segment for each log."""
     evaluator: str
     holds: tuple[Hold, ...] | None = None
+
+    @property
+    def lure_network(self) -> LureNetwork:
+        assert isinstance(self.system.network, LureNetwork)
+        return self.system.network
 
     @cached_property
     def position(self) -> dict[sp.Symbol, int]:
@@ -73,9 +79,7 @@ class Task:
         self, problem: Problem, candidate: np.ndarray, options: Options, penalty: float = 0.0
     ) -> System:
         """Return the system at a candidate, with the record of its training."""
-        states = np.nan_to_num(
-            np.concatenate(problem.trace(candidate, "states")), posinf=0, neginf=0
-        )
+        states = np.nan_to_num(problem.trace(candidate, "states"), posinf=0, neginf=0)
         training = Training(
             method=options.method,
             seed=int(options.seed),

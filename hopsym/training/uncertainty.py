@@ -14,7 +14,7 @@ def standard_errors(problem: Problem, candidate: np.ndarray) -> np.ndarray:
     Errors of simulation last many rows, and must not count as that many observations.
     """
     size, signals = len(candidate), len(problem.evaluator.program.residuals)
-    residuals = np.concatenate(problem.trace(candidate, "residuals"))
+    residuals = problem.trace(candidate, "residuals")
     known = np.concatenate([segment.drive.weights for segment in problem.segments]) > 0
     covariances = list(map(_autocovariances, residuals.T, known.sum(axis=0)))
     gram, scatter = np.zeros((2, size, size))
