@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
-from flint import arb, ctx, fmpq, fmpq_poly
+from flint import arb, fmpq, fmpq_poly
 
 from hopsym.certificates.findings import Claim, Finding
 from hopsym.errors import InputError, listing
@@ -19,6 +19,7 @@ from hopsym.model.display import roots_text
 from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.system import System
 from hopsym.rigour.balls import ball
+from hopsym.rigour.context import working_precision
 from hopsym.symbolic.numbers import exact
 
 _BITS = 1024  # for denominators such as -1.8*cos(0.3), which are not rational
@@ -63,7 +64,7 @@ def filter_stability(system: System, claim: Claim = "stable") -> Finding:
     >>> print(filter_stability(network).reason)
     neuron 1 of layer 1 has poles 1 and 0.9, which are not all inside the unit circle
     """
-    with ctx.workprec(_BITS):
+    with working_precision(_BITS):
         filters = list(_filters(system))
         verdicts = [_schur_cohn(f.coefficients) if f.coefficients else None for f in filters]
     unstable = [f for f, verdict in zip(filters, verdicts, strict=True) if verdict is False]
@@ -98,7 +99,7 @@ def _coefficients(denominator: Sequence[sp.Expr], nu: sp.Expr) -> list[fmpq | ar
 def _schur_cohn(coefficients: Sequence[fmpq | arb]) -> bool | None:
     """Decide stability. Only irrational coefficients can give None."""
     if len(coefficients) > _LONG:  # fractions grow with each step, so try balls first
-        with ctx.workprec(_BITS + 4 * len(coefficients)):
+        with working_precision(_BITS + 4 * len(coefficients)):
             if (verdict := _step_down([arb(c) for c in coefficients])) is not None:
                 return verdict
     return _step_down(coefficients)
@@ -137,7 +138,7 @@ def _refutation(unstable: Sequence[_Filter], claim: Claim) -> Finding:
 def _poles(coefficients: Sequence[fmpq | arb]) -> list[complex]:
     """List the roots, largest first. They explain the verdict, and play no part in it."""
     rational = [c.mid().fmpq() if isinstance(c, arb) else c for c in coefficients]
-    with ctx.workprec(64):
+    with working_precision(64):
         roots: Any = fmpq_poly([*reversed(rational), 1]).complex_roots()
     poles = [complex(root) for root, count in roots for _ in range(count)]
     return sorted(poles, key=lambda pole: (-math.hypot(pole.real, pole.imag), -pole.real))

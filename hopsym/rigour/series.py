@@ -1,13 +1,14 @@
 """Truncated power series of balls, which give high derivatives without forming them."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 
 import sympy as sp
-from flint import arb, arb_series, ctx
+from flint import arb, arb_series
 
 from hopsym.rigour.balls import ball, combine, is_analytic
+from hopsym.rigour.context import flint_setting
 from hopsym.symbolic.functions import operation
 from hopsym.symbolic.walk import fold
 
@@ -16,14 +17,9 @@ class NotAnalytic(Exception):
     """The series would start on a kink, a pole or the edge of a domain."""
 
 
-@contextmanager
-def truncation(terms: int) -> Iterator[None]:
-    """Keep this many terms. flint holds that setting globally."""
-    earlier, ctx.cap = ctx.cap, terms
-    try:
-        yield
-    finally:
-        ctx.cap = earlier
+def truncation(terms: int) -> AbstractContextManager[None]:
+    """Keep this many terms."""
+    return flint_setting("cap", terms)
 
 
 def expand(

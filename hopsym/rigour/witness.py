@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import sympy as sp
-from flint import arb, ctx
+from flint import arb
 
 from hopsym.rigour.balls import ball, enclose, enclose_smooth, excludes_zero
+from hopsym.rigour.context import working_precision
 from hopsym.symbolic.functions import operation
 from hopsym.symbolic.walk import nodes, symbols_in
 
@@ -99,7 +100,7 @@ class Region:
         self, doubts: Doubts, point: Point, precisions: Sequence[int]
     ) -> Sequence[sp.Expr] | None:
         for precision in precisions:
-            with ctx.workprec(precision):
+            with working_precision(precision):
                 values = zip(self.domain, enclose(self.domain, point), strict=True)
                 blamed = [part for part, value in values if not value.is_finite()] or doubts(point)
             if blamed is None:
@@ -133,7 +134,7 @@ class Region:
             point[symbol] = value.mid()
             return enclose([switch], point)[0].mid()
 
-        with ctx.workprec(PRECISIONS[1]):
+        with working_precision(PRECISIONS[1]):
             nudge = arb(2) ** -200
             for _ in range(12):
                 value = at(place)

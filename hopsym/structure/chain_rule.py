@@ -6,12 +6,13 @@ from dataclasses import asdict, dataclass
 from typing import Any, NoReturn
 
 import sympy as sp
-from flint import arb, ctx
+from flint import arb
 
 from hopsym.model.hopfield import Hopfield
 from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.rigour.balls import enclose
+from hopsym.rigour.context import working_precision
 from hopsym.rigour.identities import proves_zero
 from hopsym.rigour.verdicts import Verdict
 from hopsym.structure.polynomials import Polynomial, Ring, dot
@@ -75,6 +76,6 @@ def prove_by_chain_rule(original: System, network: Hopfield, z: Sequence[sp.Expr
 
 def _is_nonzero_somewhere(difference: sp.Expr) -> bool:
     draw = random.Random(0).uniform
-    with ctx.workprec(256):
+    with working_precision(256):
         point = {variable: arb(draw(0.1, 1)) for variable in symbols_in([difference])}
         return abs(enclose([difference], point)[0]) > 0

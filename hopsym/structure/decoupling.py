@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import sympy as sp
-from flint import arb, ctx
+from flint import arb
 
 from hopsym.errors import InputError
 from hopsym.rigour.balls import enclose
+from hopsym.rigour.context import working_precision
 from hopsym.rigour.identities import proves_zero
 from hopsym.rigour.ranks import Echelon, Rank, generic_rank
 from hopsym.rigour.series import NotAnalytic
@@ -169,7 +170,7 @@ class Decoupling:
         bounded = {node: sp.Dummy() for node in valued.atoms(sp.sin, sp.cos, sp.tanh)}
         ranges = dict.fromkeys(symbols_in([valued]), arb.nan())
         ranges |= dict.fromkeys(bounded.values(), arb(0, 1))
-        with ctx.workprec(PRECISIONS[0]):
+        with working_precision(PRECISIONS[0]):
             value = enclose([valued.xreplace(bounded)], ranges)[0]
         if value.is_finite():
             return not value.contains(0)

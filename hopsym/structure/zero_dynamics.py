@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import arb_mat, ctx
+from flint import arb_mat
 
 from hopsym.errors import InputError, counted
 from hopsym.model.display import latex_rows, roots_text
 from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.rigour.arrays import midpoints
+from hopsym.rigour.context import working_precision
 from hopsym.rigour.spectrum import decide_stable
 from hopsym.rigour.verdicts import Verdict
 from hopsym.structure.chain_zeros import chain_form
@@ -194,7 +195,7 @@ def zero_dynamics(system: System | HopfieldForm | RelativeOrder) -> ZeroDynamics
     if not dimension:
         return result((), "proved", "no state is left to move")
     point = held_equilibrium(order)
-    with ctx.workprec(_PRECISION):
+    with working_precision(_PRECISION):
         jacobian, *as_typed = (zero_jacobian(order, box) for box in point.readings)
     if jacobian is None or not np.isfinite(midpoints(jacobian)).all():
         kink = "the equations have no bounded, continuous slope at the point"

@@ -1,0 +1,41 @@
+"""Threads share flint's settings and Python's warning filters."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from flint import ctx  # noqa: TID251
+
+import hopsym as hs
+from hopsym.rigour.context import working_precision
+from hopsym.rigour.series import truncation
+
+
+@pytest.fixture
+def threads():
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    with ThreadPoolExecutor(4) as pool:
+        yield pool
+    sys.setswitchinterval(usual)
+
+
+def test_each_thread_keeps_the_precision_and_the_terms_that_it_set(threads):
+    def seen(count):
+        with working_precision(100 * count), truncation(count):
+            return {(ctx.prec, ctx.cap) for _ in range(20_000)}
+
+    counts = range(1, 17)
+    assert list(threads.map(seen, counts)) == [{(100 * count, count)} for count in counts]
+
+
+def test_threaded_analyses_are_right_and_leave_flint_as_it_was(threads):
+    def analysis(size):
+        chain = {f"x{k}": f"sin(x{k + 1}) - x{k}" for k in range(1, size)} | {f"x{size}": "u"}
+        system = hs.equations(chain, outputs={"y": "x1"})
+        return hs.relative_order(system).orders, hs.observability(system).to_dict()
+
+    before, sizes = (ctx.prec, ctx.cap), [2, 6, 3, 5] * 3
+    found = list(threads.map(analysis, sizes))
+    assert (ctx.prec, ctx.cap) == before
+    assert found == [((size,), analysis(size)[1]) for size in sizes]
