@@ -1,12 +1,17 @@
 """Threads share flint's settings and Python's warning filters."""
 
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
+import cvxpy as cp
+import numpy as np
 import pytest
+from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import CLARABEL
 from flint import ctx  # noqa: TID251
 
 import hopsym as hs
+from hopsym.certificates.general import solve
 from hopsym.rigour.context import working_precision
 from hopsym.rigour.series import truncation
 
@@ -39,3 +44,27 @@ def test_threaded_analyses_are_right_and_leave_flint_as_it_was(threads):
     found = list(threads.map(analysis, sizes))
     assert (ctx.prec, ctx.cap) == before
     assert found == [((size,), analysis(size)[1]) for size in sizes]
+
+
+def test_analyses_never_touch_the_warning_filters(monkeypatch):
+    def analyse():
+        random = np.random.default_rng(0)
+        W, Gamma = random.normal(size=(3, 3)).round(2).tolist(), [[1], [0], [0]]
+        network = hs.hopfield(3, matrices={"B": [1, 1, 1], "W": W, "Gamma": Gamma})
+        hs.stability(network, rate=True, gain=True, region=True)
+        hs.stability(hs.equations({"x": "v", "v": "u - x - 1e-17*v"}))
+
+    analyse()  # libraries add filters as they are imported
+    touched = []
+    with warnings.catch_warnings(action="error"), monkeypatch.context() as patch:  # noqa: TID251
+        for name in ("simplefilter", "filterwarnings"):
+            patch.setattr(warnings, name, lambda *given, **_: touched.append(given))
+        analyse()
+    assert touched == []
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_inaccurate_solution_is_returned_without_a_warning(monkeypatch):
+    monkeypatch.setitem(CLARABEL.STATUS_MAP, CLARABEL.SOLVED, cp.OPTIMAL_INACCURATE)
+    x = cp.Variable()
+    assert solve(cp.Minimize(x), [x >= 2], x) == [pytest.approx(2)]

@@ -17,6 +17,7 @@ from hopsym.certificates.multipliers import InfeasibleError, find_multipliers, m
 from hopsym.certificates.scaling import Balanced
 from hopsym.rigour.arrays import balancing
 from hopsym.rigour.definite import cholesky
+from hopsym.rigour.lyapunov import lyapunov_solution
 
 Numbers = dict[str, np.ndarray]
 
@@ -146,7 +147,7 @@ def _riccati_solutions(
     A, B, C = system.loop
     n, hamiltonian = len(A), _hamiltonian(system, T, L)
     # Slack in proportion to each mode's own rate, or the slowest mode would cap it for all.
-    slack = np.linalg.inv(linalg.solve_continuous_lyapunov(A, -np.eye(n)))
+    slack = np.linalg.inv(lyapunov_solution(A, discrete=False))
     for amount in 10.0 ** np.arange(-3, -14, -2):
         if not budget.allows_products(10, n):
             return

@@ -1,6 +1,5 @@
 """Inequalities with no structure to exploit, posed to cvxpy. Importing it takes half a second."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 
 import cvxpy as cp
@@ -15,10 +14,12 @@ def solve(
     objective: cp.Minimize | cp.Maximize, constraints: Sequence[cp.Constraint], *wanted: cp.Variable
 ) -> list[np.ndarray] | None:
     """Return the values of the `wanted` variables. The status is ignored: it proves nothing."""
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            cp.Problem(objective, list(constraints)).solve(solver=cp.CLARABEL)
-        except (cp.SolverError, ValueError):  # the second, for numbers that overflowed
+    problem = cp.Problem(objective, list(constraints))
+    with np.errstate(all="ignore"):
+        try:  # the steps of `problem.solve`, without its warnings about the status
+            data, chain, inverse = problem.get_problem_data(cp.CLARABEL, solver_opts={})
+            problem.unpack(chain.invert(chain.solve_via_data(problem, data), inverse))
+        except (cp.SolverError, ValueError):  # the second, for an overflow or no solution
             return None
     if any(variable.value is None for variable in wanted):
         return None

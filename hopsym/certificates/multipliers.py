@@ -4,7 +4,6 @@ A Newton step costs O(m³) for m neurons, where a general semidefinite solver ta
 Like any solver, it only proposes.
 """
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -25,11 +24,7 @@ class InfeasibleError(Exception):
 @contextmanager
 def proposing() -> Iterator[None]:
     """Let a floating-point search overflow or break down, since it then just proposes nothing."""
-    with (
-        warnings.catch_warnings(action="ignore"),
-        np.errstate(all="ignore"),
-        suppress(InfeasibleError, np.linalg.LinAlgError),
-    ):
+    with np.errstate(all="ignore"), suppress(InfeasibleError, np.linalg.LinAlgError):
         yield
 
 

@@ -5,7 +5,6 @@ value, and `hopsym.stability` never calls this module.
 """
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -15,6 +14,7 @@ from scipy.linalg import block_diag, null_space
 
 from hopsym.certificates.filters import filter_stability
 from hopsym.certificates.findings import Finding
+from hopsym.certificates.general import solve
 from hopsym.certificates.published_norms import Array, Reduced, norm_sum, reduce_network
 from hopsym.errors import InputError
 from hopsym.model.locally_recurrent import LocallyRecurrent
@@ -130,12 +130,7 @@ def _solve_lmi(matrix: Array, basis: Array) -> tuple[bool | None, str]:
     # Its lower right block is Q, so Q > 0 needs no constraint of its own.
     negated = N.T @ cp.bmat([[Q, -matrix @ Q], [-Q @ matrix.T, Q]]) @ N
     constraints = [negated >> margin * np.eye(N.shape[1]), cp.trace(Q) == size]
-    try:
-        with warnings.catch_warnings(action="ignore"):  # an inaccurate Q is caught below
-            cp.Problem(cp.Maximize(margin), constraints).solve(solver=cp.CLARABEL)
-    except cp.SolverError:
-        return None, "the solver failed"
-    if negated.value is None:
+    if solve(cp.Maximize(margin), constraints, Q) is None:
         return None, "the solver failed"
     least = np.linalg.eigvalsh(negated.value)[0].item()
     return (True, f"margin {least:.2g}") if least > _ROUNDING else (False, "no Q was found")

@@ -1,10 +1,9 @@
 """Logs in .mat files, as MATLAB and Simulink save them."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from warnings import catch_warnings
+from warnings import filterwarnings
 
 import numpy as np
 from scipy.io.matlab import MatReadWarning, loadmat, whosmat
@@ -42,11 +41,13 @@ def read_mat(path: Path, request: Request) -> Table:
 
 
 def _load(path: Path) -> dict[str, Any]:
-    with path.open("rb") as stream, catch_warnings(action="ignore", category=MatReadWarning):
+    with path.open("rb") as stream:
         try:
-            with suppress(TypeError):  # whosmat cannot list a file that holds an object
+            try:
                 for _, shape, _ in whosmat(stream):
                     limits.check_limit(max(shape), limits.LOG_ROWS, "rows")
+            except TypeError:  # whosmat cannot list a file that holds an object
+                filterwarnings("ignore", f'Duplicate variable name "{_OBJECT}"', MatReadWarning)
             return loadmat(stream, simplify_cells=True)
         except InputError:
             raise

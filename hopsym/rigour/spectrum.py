@@ -4,13 +4,12 @@ One quadratic form serves every matrix in the ball. So a verdict on a Jacobian a
 kink, where the slope jumps about within the ball.
 """
 
-import warnings
-
 import numpy as np
 from flint import arb, arb_mat
 
 from hopsym.rigour.arrays import as_balls, balancing, midpoints
 from hopsym.rigour.definite import is_positive_definite
+from hopsym.rigour.lyapunov import lyapunov_solution
 from hopsym.rigour.verdicts import Verdict
 
 
@@ -87,16 +86,12 @@ def _damping(rates: np.ndarray, discrete: bool) -> float:
 
 
 def _solve_lyapunov(matrix: np.ndarray, discrete: bool) -> np.ndarray | None:
-    from scipy import linalg
-
     if not np.isfinite(matrix).all():
         return None
-    solve = linalg.solve_discrete_lyapunov if discrete else linalg.solve_continuous_lyapunov
-    with warnings.catch_warnings(action="ignore"):  # a poor solution merely fails its check
+    with np.errstate(all="ignore"):  # a poor solution merely fails its check
         try:
             scales = balancing(matrix)
-            balanced = matrix * scales / scales[:, None]
-            P = solve(balanced.T, np.eye(len(matrix)) * (1 if discrete else -1))
+            P = lyapunov_solution((matrix * scales / scales[:, None]).T, discrete)
         except ValueError:
             return None
         P = (P + P.T) / np.outer(scales, scales)
