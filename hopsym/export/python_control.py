@@ -55,8 +55,15 @@ def to_control(
         "name": name,
     }
     if linearize or at is not None:
-        matrices = linearised(system, readings, _point(system, at or {}))
-        return control.ss(*matrices, remove_useless_states=False, **labels)
+        A, B, C, D = linearised(system, readings, _point(system, at or {}))
+        if system.inputs:
+            return control.ss(A, B, C, D, remove_useless_states=False, **labels)
+        # python-control turns a (1, 0) matrix into (0, 0), so lend it an input and take that back.
+        lent = (A, np.zeros((len(A), 1)), C, np.zeros((len(C), 1)))
+        linear = control.ss(*lent, remove_useless_states=False, **labels | {"inputs": 1})
+        linear.B, linear.D = B, D
+        linear.set_inputs([])
+        return linear
 
     functions = to_numpy(system)
     read = functions.function_of(readings)
