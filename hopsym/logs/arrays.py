@@ -65,7 +65,10 @@ def _named(columns: Any, header: Sequence[str]) -> list[Column]:
 
 def read_columns(columns: Sequence[Column], request: Request) -> Table:
     def is_numeric(column: int) -> bool:
-        values = _array(*columns[column])
+        try:
+            values = _array(*columns[column])
+        except InputError:  # ragged, and nobody asked for it
+            return False
         return values.dtype.kind in "biuf" and values.size > 1 and values.size in values.shape
 
     headings = [heading.strip() for heading, _ in columns]

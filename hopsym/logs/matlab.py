@@ -22,7 +22,7 @@ def read_mat(path: Path, request: Request) -> Table:
     variables = _load(path)
     columns: list[Column] = []
     for name, values in _fields(variables):  # each Simulink block saves the time again
-        if not any(name == other and np.array_equal(values, seen) for other, seen in columns):
+        if not any(name == other and _is_same_signal(values, seen) for other, seen in columns):
             columns.append((name, values))
     matrices = [values for _, values in columns if getattr(values, "ndim", 0) == 2]
     if request.header is not None and len(matrices) == 1:
@@ -38,6 +38,19 @@ def read_mat(path: Path, request: Request) -> Table:
             f"{error}\nonly MATLAB can open a table, timeseries or Dataset. "
             "Save their columns as vectors, or use writetable."
         ) from None
+
+
+def _is_same_signal(first: Any, second: Any) -> bool:
+    if not (_is_signal(first) and _is_signal(second)):
+        return False
+    return np.array_equal(first, second, equal_nan=first.dtype.kind == second.dtype.kind == "f")
+
+
+def _is_signal(values: Any) -> bool:
+    """Tell numbers and stamps from cells that hold arrays or structs, which `==` cannot compare."""
+    return isinstance(values, np.ndarray) and (
+        values.dtype != object or all(isinstance(cell, str) for cell in values.flat)
+    )
 
 
 def _load(path: Path) -> dict[str, Any]:

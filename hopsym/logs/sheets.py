@@ -6,7 +6,7 @@ import zlib
 from dataclasses import replace
 from pathlib import Path
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from hopsym import limits
 from hopsym.errors import InputError, listing, located, quoted
@@ -23,6 +23,8 @@ def read_workbook(path: Path, request: Request) -> Table:
         _check_size(path)
         with CalamineWorkbook.from_path(path) as workbook:
             sheets = {name: _rows(workbook, name) for name in workbook.sheet_names}
+            visible = SheetVisibleEnum.Visible
+            hidden = {sheet.name for sheet in workbook.sheets_metadata if sheet.visible != visible}
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"this is not a readable workbook: {error}.") from None
 
@@ -33,14 +35,19 @@ def read_workbook(path: Path, request: Request) -> Table:
     }
     if not scores:
         raise InputError("it is empty.")
-    name, *rivals = (name for name, score in scores.items() if score == max(scores.values()))
-    with located(f"sheet {quoted(name)}"):
-        layout = find_layout(sheets[name][:HEAD_ROWS], request, "row")
-        table = layout.read(sheets[name], usual_mark=None)
-    if not rivals:
-        return table
-    choice = f"sheet {quoted(name)} is read, and not {listing(map(quoted, rivals))}."
-    return replace(table, notes=(choice, *table.notes))
+    # A hidden sheet is more often an old copy than the log, even where it has more of the names.
+    shown = [name for name, score in scores.items() if score and name not in hidden]
+    name = max(shown or scores, key=lambda name: (scores[name], name not in hidden))
+    titles = {name: quoted(name) + (" (hidden)" if name in hidden else "") for name in scores}
+    rivals = [titles[other] for other in scores if other != name and scores[other] >= scores[name]]
+    choice = f"sheet {titles[name]} is read" + (f", and not {listing(rivals)}." if rivals else ".")
+    try:
+        with located(f"sheet {titles[name]}"):
+            layout = find_layout(sheets[name][:HEAD_ROWS], request, "row")
+            table = layout.read(sheets[name], usual_mark=None)
+    except InputError as error:
+        raise InputError(f"{error}\n{choice}" if rivals else str(error)) from None
+    return replace(table, notes=(choice, *table.notes)) if rivals or name in hidden else table
 
 
 def _check_size(path: Path) -> None:

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from scipy.io import savemat
+from scipy.sparse import csc_array
 
 import hopsym as hs
 from hopsym import limits
@@ -119,6 +120,30 @@ def test_mat_files_are_read(tmp_path, tank, variables, header):
     assert_expected(hs.read_log(tmp_path / "run.mat", tank, header=header))
 
 
+def cell_array(*cells):
+    return np.fromiter(cells, object)
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        cell_array(np.ones(2), np.ones(3)),
+        cell_array(np.ones((2, 2)), np.ones((2, 3))),
+        cell_array({"gain": np.ones(3)}, {"gain": np.ones(2)}),
+        cell_array({"gain": 1}, np.ones(3)),
+        cell_array("rig", "three"),
+        csc_array(np.eye(3)),
+    ],
+)
+def test_two_structs_may_share_the_name_of_any_field(tmp_path, tank, field):
+    savemat(path := tmp_path / "run.mat", {name: COLUMNS | {"info": field} for name in "ab"})
+    assert_expected(hs.read_log(path, tank))
+    assert_expected(hs.read_log(path))
+    with pytest.raises(hs.InputError, match=r"run\.mat: .*(level|info)"):
+        hs.read_log(path, tank, columns={"level": "info"})
+
+
+@pytest.mark.filterwarnings("error")
 def test_objects_in_a_mat_file_are_passed_over(tmp_path, tank):
     def element(kind, content):
         return struct.pack("<II", kind, len(content)) + content + bytes(-len(content) % 8)
@@ -135,10 +160,11 @@ def test_objects_in_a_mat_file_are_passed_over(tmp_path, tank):
         hs.read_log(path, hs.hopfield(1))
 
 
-def workbook(folder, **sheets):
+def workbook(folder, state="hidden", **sheets):
     book = openpyxl.Workbook()
     for title, rows in sheets.items():
         sheet = book.create_sheet(title)
+        sheet.sheet_state = state if title == "old" else "visible"
         for row in rows:
             sheet.append(row)
     book.save(folder / "run.xlsx")
@@ -159,6 +185,23 @@ def test_a_choice_between_sheets_gets_a_note(tmp_path, tank):
     log = hs.read_log(workbook(tmp_path, a=[NAMES, *ROWS], b=[NAMES, *ROWS[:2]]), tank)
     assert_expected(log)
     assert "sheet 'a' is read, and not 'b'" in log.notes[0]
+
+
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_gives_way_to_a_visible_one(tmp_path, tank, state):
+    old = [NAMES, *ROWS[:2]]
+    log = hs.read_log(workbook(tmp_path, state, old=old, run=[NAMES, *ROWS]), tank)
+    assert_expected(log)
+    assert "sheet 'run' is read, and not 'old' (hidden)" in log.notes[0]
+    misspelt = workbook(tmp_path, state, old=old, run=[["t", "flow", "levle"], *ROWS])
+    with pytest.raises(hs.InputError, match=r"(?s)Did you mean 'levle'.*not 'old' \(hidden\)"):
+        hs.read_log(misspelt, tank)
+
+
+def test_a_hidden_sheet_that_alone_holds_the_names_is_read_with_a_note(tmp_path, tank):
+    log = hs.read_log(workbook(tmp_path, cover=[["Rig 3"]], old=[NAMES, *ROWS]), tank)
+    assert_expected(log)
+    assert "sheet 'old' (hidden) is read" in log.notes[0]
 
 
 def test_a_fault_in_a_sheet_has_its_row(tmp_path, tank):
