@@ -46,6 +46,14 @@ def is_number(cell: object) -> bool:
     return isinstance(cell, int | float)
 
 
+def is_datum(cell: object) -> bool:
+    return is_number(cell) or is_stamp(cell)
+
+
+def is_text(cell: object) -> bool:
+    return not (is_datum(cell) or is_missing(cell))
+
+
 def decimal_mark(cells: Iterable[Any]) -> str | None:
     """Return the mark of the first number that leaves no doubt, as 0,05 does and 2,400 does not."""
     fitting = (_marks_that_fit(cell) for cell in cells if _has_mark(cell))

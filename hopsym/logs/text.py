@@ -15,9 +15,9 @@ from clevercsv import Detector
 
 from hopsym import limits
 from hopsym.errors import InputError
-from hopsym.logs.cells import Table, decimal_mark
+from hopsym.logs.cells import Table, decimal_mark, is_datum
 from hopsym.logs.grid import COMMENT, HEAD_ROWS, Layout, Row, find_layout, is_aside
-from hopsym.logs.headings import Request, folded
+from hopsym.logs.headings import TIME, Request, folded
 from hopsym.logs.plain import blocks, read_plain
 
 # A log has too few letters to tell code pages apart. Any other one still gives its ASCII intact.
@@ -74,19 +74,27 @@ class _TextFile:
         return self._split(_lines(self.text))
 
     def _split(self, lines: Iterable[str]) -> Iterator[Row]:
-        swallowed_row = re.compile(rf"\n[-+\d.:]+[{self.separator}]")
         if self.separator == " ":
             lines = (" ".join(line.split()) + "\n" for line in lines)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
         number = 1
         try:
             for cells in reader:
-                if reader.line_num > number and any(map(swallowed_row.search, cells)):
+                if reader.line_num > number and self._swallows_rows(cells):
                     raise csv.Error
                 yield number, [cell.strip(_PADDING) for cell in cells]
                 number = reader.line_num + 1
         except csv.Error:
             raise InputError(f"line {number}: a quotation mark is never closed.") from None
+
+    def _swallows_rows(self, cells: Sequence[str]) -> bool:
+        """Tell data between two stray quotation marks from a heading or a remark on two lines."""
+        for cell in (cell for cell in cells if "\n" in cell):
+            pieces = [piece.strip() for piece in re.split(rf"[\n{self.separator}]", cell)]
+            spans_a_row = len(pieces) > len(cells) and any(map(is_datum, pieces))
+            if spans_a_row or re.search(rf"\n[-+\d.:]+[{self.separator}]", cell):
+                return True
+        return False
 
     def read_quickly(self, layout: Layout, mark: str | None) -> Table | None:
         """Read what `layout.read` would, unless the rows are more than numpy can take."""
@@ -96,6 +104,10 @@ class _TextFile:
         columns = read_plain(blocks(self.text, start, stop), layout, self.separator, mark)
         if columns is None:
             return None
+        if TIME not in columns:  # numpy skips blank lines, which here may be missing samples
+            lines = self.text.count("\n", start, stop - 1) + 1
+            if any(len(column) < lines for column in columns.values()):
+                return None
 
         def place(row: int) -> str:
             numbers = (n for n, cells in self.rows() if n >= first and not is_aside(cells))
@@ -112,6 +124,8 @@ class _TextFile:
             if '"' in text[above:stop]:  # it may have opened on an earlier line
                 break
             _, cells = next(self._split([text[above:stop]]))
+            if layout.hides_sample(cells):
+                break
             if not is_aside(cells):
                 if not layout.is_irregular(cells):
                     break
