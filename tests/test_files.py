@@ -6,7 +6,7 @@ import pytest
 
 import hopsym as hs
 from hopsym.files import replacing, write_text
-from hopsym.logs.writing import write_csv
+from hopsym.logs.writing import check_same_columns, write_csv
 
 
 @pytest.fixture
@@ -55,3 +55,47 @@ def test_a_link_and_the_permissions_survive(earlier):
 def test_an_absent_folder_is_named(tmp_path):
     with pytest.raises(hs.InputError, match=r"absent.model\.toml: No such file"):
         write_text(tmp_path / "absent" / "model.toml", "")
+
+
+LAG = hs.equations({"y": "u - y"})
+
+
+@pytest.mark.parametrize(
+    ("write", "name", "content"),
+    [
+        (hs.save, "run.csv", "t,u,y\n0,1,2\n"),
+        (hs.save, "notes.txt", "Rig 3"),
+        (hs.to_c, "model.toml", 'kind = "hopfield"'),
+        (hs.to_c, "model.c", 'kind = "hopfield"'),
+        (hs.to_latex, "run.dat", "0 1 2\n"),
+    ],
+)
+def test_no_function_replaces_a_file_of_another_kind(tmp_path, write, name, content):
+    (path := tmp_path / name).write_text(content)
+    with pytest.raises(hs.InputError, match=f"{name}: .* would replace .* delete that file"):
+        write(LAG, path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == [content]
+
+
+@pytest.mark.parametrize("write", [hs.save, hs.to_c, hs.to_latex])
+def test_a_function_replaces_an_empty_file_and_its_own_under_any_name(tmp_path, write):
+    (path := tmp_path / "result").touch()
+    write(LAG, path)
+    write(hs.equations({"level": "u - level"}), path)
+    assert "level" in path.read_text()
+
+
+def test_a_read_only_file_is_never_replaced(earlier):
+    earlier.chmod(0o444)
+    with pytest.raises(hs.InputError, match="read-only"):
+        hs.save(LAG, earlier)
+    assert_intact(earlier)
+
+
+def test_a_log_with_inputs_is_told_from_a_response(tmp_path):
+    response, path = hs.Log(("θ",), np.arange(2.0), np.ones((2, 1))), tmp_path / "run.csv"
+    write_csv(response, path)
+    check_same_columns(response, path)
+    write_csv(hs.Log(("u", "θ"), np.arange(2.0), np.ones((2, 2))), path)
+    with pytest.raises(hs.InputError, match="other columns: t, u and θ"):
+        check_same_columns(response, path)

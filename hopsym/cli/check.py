@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import hopsym as hs
-from hopsym.cli.common import FILE, REFUTED, UNKNOWN, echo_json, json_option
+from hopsym.cli.common import FILE, REFUTED, UNKNOWN, check_outputs, echo_json, json_option
 from hopsym.cli.stability_options import run_stability, stability_options
 from hopsym.errors import InputError, counted, listing, quoted
 
@@ -52,6 +52,7 @@ def check(
     """
     from hopsym.certificates.zero_dynamics import zero_dynamics_stability
 
+    check_outputs([file], picture=options["portrait"])
     system = hs.load(file)
     order = hs.relative_order(system)
     required = {}

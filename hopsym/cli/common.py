@@ -10,8 +10,10 @@ from typing import Any
 import click
 
 from hopsym.errors import InputError
+from hopsym.file_kinds import PICTURE, REMEDY, kind_of
+from hopsym.files import accessing, check_writable, holds_content
 
-REFUTED, BAD_INPUT, UNKNOWN = 1, 2, 3
+REFUTED, BAD_INPUT, UNKNOWN, CRASHED = 1, 2, 3, 4
 INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -22,18 +24,31 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 def check_outputs(
     inputs: Sequence[Path], output: Path | None = None, picture: Path | None = None
 ) -> None:
-    """Refuse, before any long work, a result that cannot be written or would replace an input."""
+    """Refuse, before any long work, a result that cannot be written or would destroy a file."""
     if picture:
         from hopsym.export.pictures import check_picture_path
 
         check_picture_path(picture)
-    taken = [path.resolve() for path in inputs]
+    taken = list(inputs)
     for path in filter(None, (output, picture)):
-        if path.resolve() in taken:
-            raise InputError(f"{path}: this command uses that file already. Choose another name.")
-        if not (path.exists() or os.access(path.parent, os.W_OK)):
-            raise InputError(f"{path}: its folder does not exist, or cannot be written.")
-        taken.append(path.resolve())
+        with accessing(path):
+            _check_output(path, taken, is_picture=path is picture)
+        taken.append(path)
+
+
+def _check_output(path: Path, taken: Sequence[Path], is_picture: bool) -> None:
+    if any(_is_same_file(path, other) for other in taken):
+        raise InputError(f"{path}: this command uses that file already. Choose another name.")
+    check_writable(path)
+    # Writing compares the kinds too, but there a fitting name is enough.
+    if holds_content(path) and not ((kind := kind_of(path)) and (kind == PICTURE) == is_picture):
+        raise InputError(f"{path}: this is not an earlier result of this command. {REMEDY}")
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    if first.exists() and second.exists():
+        return first.is_file() and first.samefile(second)
+    return os.path.realpath(first) == os.path.realpath(second)
 
 
 def echo_json(content: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ import click
 import hopsym as hs
 from hopsym.cli.common import FILE, check_outputs, echo_json, json_option
 from hopsym.errors import located
+from hopsym.files import is_stream, write_text
 
 
 @click.command()
@@ -24,8 +25,6 @@ def export(
     file: Path, language: str, output: Path | None, name: str, substeps: int | None, as_json: bool
 ) -> None:
     """Write a system as C99 or as a LaTeX document."""
-    from hopsym.files import write_text
-
     check_outputs([file], output)
     system = hs.load(file)
     with located(file):
@@ -35,5 +34,7 @@ def export(
         write_text(output, text)
     if as_json:
         echo_json({"to": language, "path": output and str(output), "text": text})
-    else:
-        click.echo(f"Wrote {output}." if output else text.rstrip())
+    elif not output:
+        click.echo(text.encode(), nl=False)  # UTF-8 like the file, even if redirected
+    elif not is_stream(output):
+        click.echo(f"Wrote {output}.")

@@ -7,7 +7,11 @@ import click
 
 import hopsym as hs
 from hopsym.cli.common import FILE, INTERRUPTED, check_outputs, echo_json, json_option
+from hopsym.cli.keeping import keep
 from hopsym.cli.training_options import training_options
+from hopsym.errors import InputError
+from hopsym.file_kinds import REMEDY
+from hopsym.files import holds_content
 
 
 @click.command()
@@ -27,21 +31,24 @@ def fit(
     **options: Any,
 ) -> None:
     """Train a spec on logged experiments."""
-    from hopsym.symbolic.names import unused
     from hopsym.training.fitting import FitInterrupted
 
     system = hs.load(spec)
     # A fitted model may be trained on in place, but a spec has comments that would be lost.
-    check_outputs([*logs, *test, *[spec] * (system.training is None)], output, picture=plot)
+    check_outputs([*logs, *test, *([] if system.training else [spec])], output, picture=plot)
+    if holds_content(output) and not _is_fitted_model(output):
+        raise InputError(f"{output}: fit replaces only a fitted model. {REMEDY}")
     try:
         result = hs.fit(system, list(logs), test=list(test) or None, **options)
     except FitInterrupted as interruption:
-        stems = {path.stem for path in output.absolute().parent.iterdir()}
-        kept = output.with_stem(unused(f"{output.stem}-interrupted", stems))
-        hs.save(interruption.system, kept)
-        click.echo(f"Interrupted. The best model so far is in {kept}.", err=True)
+        kept = keep(interruption.system, output, "interrupted")
+        click.echo(f"Interrupted. The best model so far is {kept}.", err=True)
         raise SystemExit(INTERRUPTED) from None
-    hs.save(result.system, output)
+    try:
+        hs.save(result.system, output)
+    except InputError as error:
+        kept = keep(result.system, output, "unsaved")
+        raise InputError(f"{error}\nThe fitted model is {kept}.") from None
     if as_json:
         echo_json(result.to_dict() | {"model": str(output)})
     else:
@@ -50,3 +57,10 @@ def fit(
         from hopsym.export.plots import save_plot
 
         save_plot(result, plot)
+
+
+def _is_fitted_model(path: Path) -> bool:
+    try:
+        return hs.load(path).training is not None
+    except InputError:
+        return False

@@ -55,9 +55,8 @@ def run_stability(
     from matplotlib.figure import Figure
 
     from hopsym.export.phase_portraits import draw_stability
-    from hopsym.export.pictures import check_picture_path, save_picture
+    from hopsym.export.pictures import save_picture
 
-    check_picture_path(portrait)
     system.require_values("A phase portrait")
     result = hs.stability(system, region=True, **options)
     figure = Figure(figsize=(6.4, 5.6), layout="constrained")

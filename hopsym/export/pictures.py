@@ -5,9 +5,9 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from hopsym.errors import InputError, listing, quoted
-from hopsym.files import FilePath, replacing
+from hopsym.file_kinds import PICTURE_TYPES as FILE_TYPES
+from hopsym.files import FilePath, writing
 
-FILE_TYPES = (".png", ".svg", ".pdf", ".eps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 _DOTS_PER_INCH = 150
 
 
@@ -22,8 +22,8 @@ def check_picture_path(path: FilePath) -> None:
 def save_picture(figure: Figure, path: FilePath) -> None:
     """Write a figure as the type that `path` ends in, replacing an earlier file only once whole."""
     check_picture_path(path)
-    with replacing(path) as draft:
-        figure.savefig(draft, dpi=_DOTS_PER_INCH)
+    with writing(path) as stream:
+        figure.savefig(stream, format=Path(path).suffix[1:].lower(), dpi=_DOTS_PER_INCH)
 
 
 def literal(text: str) -> str:

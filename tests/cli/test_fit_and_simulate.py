@@ -39,14 +39,13 @@ def test_ctrl_c_keeps_the_earlier_file_and_the_best_so_far(command, folder, monk
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    (folder / "model.toml").write_text("earlier")
-    (folder / "model-interrupted.toml").write_text("earlier")
+    command(*FIT, "--restarts", 1, "--iterations", 1)
+    earlier = (folder / "model.toml").read_text()
+    (folder / "model-interrupted.toml").write_text(earlier)
     monkeypatch.setattr(Search, "_polished", interrupt)
     result = command(*FIT)
     assert result.exit_code == 130 and "model-interrupted_.toml" in result.stderr
-    assert {(folder / f"model{end}.toml").read_text() for end in ("", "-interrupted")} == {
-        "earlier"
-    }
+    assert {(folder / f"model{end}.toml").read_text() for end in ("", "-interrupted")} == {earlier}
     assert hs.simulate(hs.load("model-interrupted_.toml"), "test.csv").nmse < 1e-6
 
 
