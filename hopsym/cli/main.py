@@ -1,27 +1,28 @@
 """The command group. A command imports the API inside its function, so that --help is instant."""
 
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
 import click
 
-from hopsym.cli.common import BAD_INPUT, INTERRUPTED, REFUTED
-from hopsym.errors import InputError, NotReachedError
+from hopsym.cli.endings import ending
 
 # In the order of a project's work. Each is defined in the module of its name.
 _COMMANDS = ["show", "check", "fit", "simulate", "compare", "control", "export"]
 
 
 class _Commands(click.Group):
+    def make_context(self, *args: Any, **keywords: Any) -> click.Context:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows lacks σ
+        with ending():  # --help and --version print from here
+            return super().make_context(*args, **keywords)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with ending():
             return super().invoke(ctx)
-        except (InputError, NotReachedError) as error:
-            click.echo(f"Error: {error}".replace("\n", "\n       "), err=True)
-            ctx.exit(BAD_INPUT if isinstance(error, InputError) else REFUTED)
-        except KeyboardInterrupt:  # click would exit with 1, which here means refuted
-            click.echo("Interrupted.", err=True)
-            ctx.exit(INTERRUPTED)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return _COMMANDS
