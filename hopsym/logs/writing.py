@@ -6,7 +6,7 @@ import io
 import numpy as np
 
 from hopsym.errors import InputError, listing
-from hopsym.file_kinds import REMEDY
+from hopsym.file_kinds import REMEDY, TABLE, kind_of
 from hopsym.files import FilePath, accessing, holds_content, writing
 from hopsym.logs.log import Log
 
@@ -28,9 +28,9 @@ def write_csv(log: Log, path: FilePath, time_heading: str = "t") -> None:
 
 
 def check_same_columns(log: Log, path: FilePath, time_heading: str = "t") -> None:
-    """Refuse a file with other columns. Those tell a measurement from an earlier response."""
+    """Refuse a log with other columns. Those tell a measurement from an earlier response."""
     with accessing(path) as file:
-        if not holds_content(file):
+        if not holds_content(file) or kind_of(file) != TABLE:
             return
         with file.open(encoding="utf-8-sig", errors="replace") as stream:
             found = next(csv.reader([stream.readline(csv.field_size_limit())]), [])
