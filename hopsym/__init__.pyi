@@ -14,6 +14,7 @@ from .logs.log import Log as Log
 from .logs.reading import read_log as read_log
 from .model.system import System as System
 from .numeric.functions import to_numpy as to_numpy
+from .numeric.simulation import SimulationError as SimulationError
 from .numeric.simulation import simulate as simulate
 from .specs.builders import equations as equations
 from .specs.builders import hidden_layer as hidden_layer

@@ -53,8 +53,8 @@ def control(
 ) -> None:
     """Derive a linearising controller, and try it in closed loop.
 
-    The exit status is 1 if the model is refused or the trial of a --target or a --plant does not
-    settle, and 3 if it is unknown whether the model can be inverted.
+    The exit status is 1 if the model or the target is refused or the trial does not settle, and 3
+    if it is unknown whether the model can be inverted. The controller is then not written.
     """
     from hopsym.feedback.suitability import Refusal
 
@@ -84,7 +84,8 @@ def control(
         echo_json(controller.to_dict() | loop.to_dict() | notes)
     else:
         click.echo(f"{controller}\n\n{loop}")
-    if output:
+    has_settled = loop.settling_time is not None
+    if output and has_settled:
         (hs.to_c if output.suffix == ".c" else hs.to_latex)(controller, output)
         if not as_json:
             click.echo(f"\nWrote {output}.")
@@ -92,7 +93,9 @@ def control(
         from hopsym.export.plots import save_plot
 
         save_plot(loop, plot)
-    if (target or plant) and loop.settling_time is None:
+    if not has_settled:
+        if output:
+            click.echo(f"Error: {output} is not written, since the law failed its trial.", err=True)
         raise SystemExit(REFUTED)
 
 

@@ -23,14 +23,16 @@ def simulate(
     file: Path, log: Path, output: Path | None, plot: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Run a model on a log's inputs, and score it."""
-    from hopsym.logs.writing import write_csv
+    from hopsym.logs.writing import check_same_columns, write_csv
 
     check_outputs([file, log], output, picture=plot)
     system = hs.load(file)
     run = hs.simulate(system, log, **options)
     if output:
         usual = "time" if "t" in run.response.names else "t"
-        write_csv(run.response, output, system.sampling.time or usual)
+        time = system.sampling.time or usual
+        check_same_columns(run.response, output, time)
+        write_csv(run.response, output, time)
     if as_json:
         echo_json(run.to_dict())
     else:

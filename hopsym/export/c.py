@@ -2,22 +2,32 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 
 import sympy as sp
 
 from hopsym.errors import InputError, quoted
-from hopsym.export.c_expressions import assignments, helpers
 from hopsym.export.c_steps import continuous_step, discrete_step, idle_step
-from hopsym.feedback.controller import Controller
 from hopsym.files import FilePath, write_text
+from hopsym.model.controller import Controller
 from hopsym.model.display import headline
 from hopsym.model.system import System
-from hopsym.numeric.domains import guarded
+from hopsym.numeric.domains import OVERSHOOT, edges, guarded
+from hopsym.numeric.portable.c import CSource
+from hopsym.numeric.portable.statements import NAMESPACE, Statements
+from hopsym.numeric.portable.translator import Function, functions_in
+from hopsym.numeric.program import program_for
+from hopsym.numeric.solver.equations import from_equations
+from hopsym.numeric.solver.stepping import advance
+from hopsym.numeric.solver.work import OUT_OF_DOMAIN, UNDEFINED, Work
 from hopsym.structure.point import operating_point
+from hopsym.symbolic.numbers import as_float
 from hopsym.symbolic.walk import symbols_in
 
 _MOST_SUBSTEPS = 2**15 - 1  # the largest int that C promises
+_MOST_IMPLICIT = 64  # states. The implicit method keeps two square matrices on the stack.
+_OVERSHOOT = f"(sizeof(double) < 8 ? 1e-3 : {OVERSHOOT})"
 
 
 def to_c(
@@ -30,8 +40,9 @@ def to_c(
     """Return C99 for a model or a controller, and write it to `path` if that is given.
 
     The functions are `name`_init, _dynamics, _outputs and _step. They work in the log's units,
-    allocate nothing and keep no state. A continuous system takes `substeps` Runge-Kutta steps in
-    each call or, by default, as many as accuracy needs. Your own names appear only in comments.
+    allocate nothing and keep no state. A continuous system is stepped by the solver of `simulate`
+    or, if `substeps` is given, by that many Runge-Kutta steps.
+    Your own names appear only in comments.
 
     Examples
     --------
@@ -43,55 +54,123 @@ def to_c(
     system.require_values("C code")
     name = ("controller" if isinstance(system, Controller) else "model") if name is None else name
     _check_options(name, substeps)
-    dynamics = guarded(system, system.equations.dynamics)
-    signals = guarded(system, system.signals.values())
-    expressions = [*dynamics, *signals]
-    present = set(symbols_in(expressions))
-    values = {p: value for p, value in system.values.items() if p in present}
-    arrays = {"x": system.states, "u": system.inputs, f"{name}_p": tuple(values)}
-    places = {s: f"{array}[{i}]" for array, held in arrays.items() for i, s in enumerate(held)}
-
-    def function(comment: str, head: str, result: str, expressions: Sequence[sp.Expr]) -> str:
-        body = assignments(
-            [f"{result}[{i}]" for i in range(len(expressions))], expressions, places, name
-        )
-        unread = [a for a in re.findall(r"(\w+)\[\]", head) if f"{a}[" not in body]
-        lines = filter(None, [*(f"    (void){array};" for array in unread), body])
-        return "\n".join([f"/* {comment} */", f"void {name}_{head}", "{", *lines, "}"])
-
-    if isinstance(system, Controller):
-        start = list(system.start)
-        comment = "Set x for a start without a bump, from the first measurements in u."
-        init = function(comment, "init(double x[], const double u[])", "x", start)
-    else:
-        point = operating_point(system).values
-        start = [point[state].evalf(20) for state in system.states]
-        init = function("Set x to the operating point.", "init(double x[])", "x", start)
-    result = "next" if system.dt else "rate"
-    given = "const double x[], const double u[]"
-    sections = [
-        _header(system, name),
-        _table(values, name),
-        helpers([*expressions, *start], name),
-        init,
-        function(
-            f"Write the {'next state' if system.dt else 'rate of each state'}, apart from x.",
-            f"dynamics({given}, double {result}[])",
-            result,
-            dynamics,
-        ),
-        function(
-            "Write the outputs. Call this before the step that leaves x.",
-            f"outputs({given}, double y[])",
-            "y",
-            signals,
-        ),
-        _step(system, name, substeps or 0),
-    ]
-    code = "\n\n".join(filter(None, sections)) + "\n"
+    code = "\n\n".join(filter(None, _File(system, name).sections(substeps or 0))) + "\n"
     if path is not None:
         write_text(path, code)
     return code
+
+
+class _File:
+    def __init__(self, system: System, name: str) -> None:
+        self.system, self.name, self.holds = system, name, isinstance(system, Controller)
+        # In capitals, the prefixes Tank and tank would clash.
+        self.names = {"name": name, "NAME": name.upper() if name.islower() else name}
+        read = set(symbols_in([*system.equations.dynamics, *system.signals.values()]))
+        self.values = {p: value for p, value in system.values.items() if p in read}
+
+    def sections(self, substeps: int) -> list[str]:
+        system, source = self.system, CSource(Work(), self.name, {})
+        dynamics = self._dynamics()
+        is_integrated = bool(system.states) and not system.dt
+        if is_integrated:
+            source = self._solver(dynamics)
+        for function in (self._init(), dynamics, self._outputs()):
+            source.add(function)
+        model = list(source.texts.values())
+        if is_integrated:
+            source.add(advance)
+            hold = system.sampling.hold if system.inputs else "zero-order"
+            step = [
+                source.struct("curve"),
+                *list(source.texts.values())[len(model) :],
+                continuous_step(self.names, hold, substeps, holds=self.holds),
+            ]
+        elif system.states:
+            step = [discrete_step(self.names, float(system.dt), holds=self.holds)]
+        else:
+            step = [idle_step(self.name, discrete=bool(system.dt))]
+        return [_header(system, self.names["NAME"]), _table(self.values, self.name), *model, *step]
+
+    def _solver(self, dynamics: Function) -> CSource:
+        program = replace(program_for(self.system), parameters=tuple(self.values))
+        equations = from_equations(program)
+        sizes, functions = equations.sizes, equations.functions()
+        if not sizes["JUMPS"]:
+            wrapper = "def rates(s: Work, x: Vector, rate: Vector) -> None: dynamics(x, s.u, rate)"
+            functions |= functions_in(wrapper, {"dynamics": dynamics})
+        work = Work(**sizes, IMPLICIT=sizes["STATES"] if sizes["STATES"] <= _MOST_IMPLICIT else 0)
+        return CSource(work, self.name, {"p": f"{self.name}_p", **functions})
+
+    def _init(self) -> Function:
+        system = self.system
+        if isinstance(system, Controller):
+            comment = "Set x for a start without a bump, from the first measurements in u."
+            return self._function(comment, "init", "xu", "x", system.start)
+        point = operating_point(system).values
+        start = [point[state].evalf(20) for state in system.states]
+        return self._function("Set x to the operating point.", "init", "x", "x", start)
+
+    def _dynamics(self) -> Function:
+        system = self.system
+        result, meaning = ("next", "next state") if system.dt else ("rate", "rate of each state")
+        return self._function(
+            f"Write the {meaning}, apart from x.",
+            "dynamics",
+            ["x", "u", result],
+            result,
+            system.equations.dynamics,
+            is_checked=bool(system.dt),  # a solver must be able to look beyond an edge
+        )
+
+    def _outputs(self) -> Function:
+        failure = "leaves y as it was" if self.holds else "writes NaN"
+        comment = (
+            "Write the outputs. Call this before the step that leaves x. "
+            f"On failure it {failure}, and returns a negative number as a step does."
+        )
+        signals = list(self.system.signals.values())
+        return self._function(comment, "outputs", "xuy", "y", signals, is_checked=True)
+
+    def _function(
+        self,
+        comment: str,
+        name: str,
+        arrays: Sequence[str],
+        result: str,
+        expressions: Sequence[sp.Expr],
+        is_checked: bool = False,
+    ) -> Function:
+        system, targets = self.system, [f"{result}[{i}]" for i in range(len(expressions))]
+        held = {"x": system.states, "u": system.inputs, "p": tuple(self.values)}
+        body = Statements({s: f"{a}[{i}]" for a in held for i, s in enumerate(held[a])})
+        clamped = guarded(system, expressions)
+        if is_checked:
+            self._check(body, clamped, targets)
+        else:
+            body.assign(targets, clamped)
+        body.lines[:0] = [f'"{comment}"']
+        head = f"{name}({', '.join(f'{array}: Vector' for array in arrays)})"
+        constants = {"p": f"{self.name}_p", "OVERSHOOT": _OVERSHOOT, "NAN": "NAN"}
+        source = body.function(head, "int" if is_checked else "None")
+        return functions_in(source, NAMESPACE | constants)[name]._replace(is_public=True)
+
+    def _check(self, body: Statements, clamped: Sequence[sp.Expr], targets: Sequence[str]) -> None:
+        """Assign results only if they are finite, and rest on no clamp."""
+        limits = edges(clamped)
+        body.compute([*clamped, *limits, *(t for edge in limits for t in sp.Add.make_args(edge))])
+        results = [body.named(body.codes[e]) if e.is_Mul else body.codes[e] for e in clamped]
+        inputs = [body.codes[u] for u in self.system.inputs] if self.holds else []
+        body.lines.append("status = 0")
+        for edge in limits:
+            size = body.sum([f"abs({body.codes[term]})" for term in sp.Add.make_args(edge)])
+            is_outside = f"{body.codes[edge]} < -OVERSHOOT*({size})"
+            body.lines.append(f"if {is_outside}: status = {OUT_OF_DOMAIN}")
+        body.lines += [f"if not isfinite({v}): status = {UNDEFINED}" for v in (*inputs, *results)]
+        for target, value in zip(targets, results, strict=True):
+            body.lines.append(
+                f"{target} = {value} if status == 0 else {target if self.holds else 'NAN'}"
+            )
+        body.lines.append("return status")
 
 
 def _check_options(name: str, substeps: int | None) -> None:
@@ -108,14 +187,14 @@ def _check_options(name: str, substeps: int | None) -> None:
         )
 
 
-def _header(system: System, name: str) -> str:
+def _header(system: System, prefix: str) -> str:
     arrays = {
         "STATES": ("x", [state.name for state in system.states]),
         "INPUTS": ("u", [u.name for u in system.inputs]),
         "OUTPUTS": ("y", list(system.signals)),
     }
     layout = [f"     {a}[{i}]  {n}" for a, names in arrays.values() for i, n in enumerate(names)]
-    sizes = ", ".join(f"{name.upper()}_{key} = {len(names)}" for key, (_, names) in arrays.items())
+    sizes = ", ".join(f"{prefix}_{key} = {len(names)}" for key, (_, names) in arrays.items())
     title = system.caption().splitlines()[0] if isinstance(system, Controller) else headline(system)
     return "\n".join(
         [
@@ -133,13 +212,5 @@ def _header(system: System, name: str) -> str:
 
 
 def _table(values: dict[sp.Symbol, sp.Expr], name: str) -> str:
-    rows = [f"    {float(v)!r}, /* {i}: {p} */" for i, (p, v) in enumerate(values.items())]
+    rows = [f"    {as_float(v)!r}, /* {i}: {p} */" for i, (p, v) in enumerate(values.items())]
     return "\n".join([f"static const double {name}_p[] = {{", *rows, "};"]) if rows else ""
-
-
-def _step(system: System, name: str, substeps: int) -> str:
-    if not system.states:
-        return idle_step(name, discrete=bool(system.dt))
-    if system.dt:
-        return discrete_step(name, float(system.dt))
-    return continuous_step(name, system.sampling.hold if system.inputs else "zero-order", substeps)

@@ -1,137 +1,156 @@
-"""The step function in C. $name and $NAME stand for the prefix."""
+"""The step function in C. $name stands for the prefix, and $NAME for that of the constants."""
 
 from string import Template
 from typing import NamedTuple
 
 from hopsym.model.records import Hold
+from hopsym.numeric.solver.runner import USUAL
 
 
 class _Between(NamedTuple):
-    """What a step is told about the input, and the input at the fraction s of the step."""
+    """What a step is told about the input, and from that its cubic in the share of the step."""
 
     arrays: tuple[str, ...]
     meaning: str
-    value: str
+    coefficients: tuple[str, ...]
 
 
 _HOLDS: dict[Hold, _Between] = {
-    "zero-order": _Between(("u",), "with the inputs held at u", "u[i]"),
+    "zero-order": _Between(("u",), "with the inputs held at u", ("u[i]",)),
     "linear": _Between(
         ("u", "u_next"),
         "while the inputs move in a line from u to u_next",
-        "u[i] + s*(u_next[i] - u[i])",
+        ("u[i]", "u_next[i] - u[i]"),
     ),
     "cubic": _Between(
         ("u", "u_next", "slope", "slope_next"),
         "while the inputs follow the cubic from u to u_next\n"
         "   that has these slopes, per unit of time, at its ends",
-        "u[i] + s*s*(3 - 2*s)*(u_next[i] - u[i])\n"
-        "                    + dt*s*(1 - s)*((1 - s)*slope[i] - s*slope_next[i])",
+        (
+            "u[i]",
+            "dt*slope[i]",
+            "3*(u_next[i] - u[i]) - dt*(2*slope[i] + slope_next[i])",
+            "2*(u[i] - u_next[i]) + dt*(slope[i] + slope_next[i])",
+        ),
     ),
 }
 
-_DISCRETE = """\
-/* Advance x by one sample, of $dt units of time. */
-void ${name}_step(double x[], const double u[])
+_STEP = """\
+/* Advance x $how.
+   Returns $result or, on failure, a negative number: -1 if a value is not finite,
+   -2 if the equations leave their domain, -3 if the steps run out. $then */
+int ${name}_step(double x[], $parameters)
 {
     double next[${NAME}_STATES];
-    ${name}_dynamics(x, u, next);
-    for (int i = 0; i < ${NAME}_STATES; i++) x[i] = next[i];
+    int result;
+$before$body
+    for (int i = 0; i < ${NAME}_STATES; i++)
+        if (result >= 0 && !isfinite(next[i])) result = -1;
+    for (int i = 0; i < ${NAME}_STATES; i++) x[i] = result < 0 ? $failed : next[i];
+    return result;
 }"""
 
-_CURVE = """
-            const double s = (substep + nodes[stage])/substeps;
-            double now[${NAME}_INPUTS];
-            for (int i = 0; i < ${NAME}_INPUTS; i++)
-                now[i] = $value;"""
+_RECOVERY = """\
+    for (int i = 0; i < ${NAME}_INPUTS; i++)
+        if (!isfinite(u[i])) return -1;
+    for (int i = 0; i < ${NAME}_STATES; i++)
+        if (!isfinite(x[i])) ${name}_init(x, u); /* the first measurements were missing */
+"""
 
-_CONTINUOUS = """\
-/* Runge-Kutta steps in each call of ${name}_step. A positive number gives a constant run time.
-   With 0, they double until the result settles to about 11 digits, or they reach 4096. */
+_INTEGRATE = """\
+    double curve[4*${NAME}_INPUTS + 1] = {0};
+$curve
+    for (int i = 0; i < ${NAME}_STATES; i++) next[i] = x[i];
+    if (!(dt >= 0 && isfinite(dt))) result = -1;
+    else if (${NAME}_SUBSTEPS > 0) result = ${name}_fixed(next, curve, dt, ${NAME}_SUBSTEPS);
+    else result = ${name}_adaptive(next, curve, dt);"""
+
+_METHODS = """\
+/* With a positive number, ${name}_step takes that many Runge-Kutta steps: its run time is constant,
+   and its error is not checked. With 0, it keeps each state accurate at that state's own scale. */
 #ifndef ${NAME}_SUBSTEPS
 #define ${NAME}_SUBSTEPS $substeps
 #endif
 
-static void ${name}_integrate(
-    const double start[], double x[], $parameters, double dt, int substeps)
+static int ${name}_fixed(double x[], const double curve[], double dt, int substeps)
 {
     static const double nodes[4] = {0.0, 0.5, 0.5, 1.0};
     static const double weights[4] = {1.0/6, 1.0/3, 1.0/3, 1.0/6};
     const double h = dt/substeps;
-    for (int i = 0; i < ${NAME}_STATES; i++) x[i] = start[i];
+    double base[${NAME}_STATES], probe[${NAME}_STATES], rate[${NAME}_STATES];
+    double u[${NAME}_INPUTS + 1] = {0};
     for (int substep = 0; substep < substeps; substep++) {
-        double base[${NAME}_STATES], probe[${NAME}_STATES], rate[${NAME}_STATES];
         for (int i = 0; i < ${NAME}_STATES; i++) base[i] = probe[i] = x[i];
-        for (int stage = 0; stage < 4; stage++) {$curve
-            ${name}_dynamics(probe, $now, rate);
+        for (int stage = 0; stage < 4; stage++) {
+            const double at = (substep + nodes[stage])/substeps;
+            for (int i = 0; i < ${NAME}_INPUTS; i++)
+                u[i] = curve[4*i] + at*(curve[4*i + 1] + at*(curve[4*i + 2] + at*curve[4*i + 3]));
+            ${name}_dynamics(probe, u, rate);
             for (int i = 0; i < ${NAME}_STATES; i++) {
                 x[i] += h*weights[stage]*rate[i];
                 probe[i] = base[i] + h*nodes[(stage + 1)%4]*rate[i];
             }
         }
     }
-}
-
-/* Whether fine has settled, or moves only by the rounding of states that are nearly 0. */
-static int ${name}_settled(const double coarse[], const double fine[], double *last_change)
-{
-    double largest = 0.0, change = 0.0;
-    int agree = 1;
-    for (int i = 0; i < ${NAME}_STATES; i++) largest = fmax(largest, fabs(fine[i]));
-    for (int i = 0; i < ${NAME}_STATES; i++) {
-        const double gap = fabs(fine[i] - coarse[i]);
-        if (!isfinite(gap)) return 0;
-        agree = agree && gap <= 1e-11*fabs(fine[i]) + 1e-14*largest;
-        change = fmax(change, gap);
-    }
-    agree = agree || (change < 1e-14 && change > *last_change/2);
-    *last_change = change;
-    return agree;
-}
-
-/* Advance x by the time dt, $meaning.
-   Returns the number of Runge-Kutta steps behind the result. */
-int ${name}_step(double x[], $parameters, double dt)
-{
-    double start[${NAME}_STATES], coarse[${NAME}_STATES], change = HUGE_VAL;
-    int substeps = ${NAME}_SUBSTEPS > 0 ? ${NAME}_SUBSTEPS : 1;
-    for (int i = 0; i < ${NAME}_STATES; i++) start[i] = x[i];
-    ${name}_integrate(start, x, $arguments, dt, substeps);
-    while (${NAME}_SUBSTEPS <= 0 && substeps < 4096) {
-        for (int i = 0; i < ${NAME}_STATES; i++) coarse[i] = x[i];
-        substeps *= 2;
-        ${name}_integrate(start, x, $arguments, dt, substeps);
-        if (${name}_settled(coarse, x, &change)) break;
-    }
     return substeps;
+}
+
+static int ${name}_adaptive(double x[], const double curve[], double dt)
+{
+    const int is_single = sizeof(double) < 8; /* as on small boards */
+    ${name}_work s = {0};
+    s.tolerance = is_single ? 1e-5 : $tolerance;
+    s.epsilon = ldexp(1.0, is_single ? -23 : -52);
+    s.tiny = ldexp(1.0, is_single ? -120 : -970);
+    s.least_columns = is_single ? 2 : $columns;
+    s.most_attempts = $attempts;
+    s.step = s.dt = dt;
+    for (int i = 0; i < 4*${NAME}_INPUTS; i++) s.curve[i] = curve[i];
+    for (int i = 0; i < ${NAME}_STATES; i++) s.x[i] = x[i];
+    const long result = ${name}_advance(&s);
+    for (int i = 0; i < ${NAME}_STATES; i++) x[i] = s.x[i];
+    return result < 32767 ? (int)result : 32767;
 }"""
 
 
 def idle_step(name: str, *, discrete: bool) -> str:
     """Let the calling code stay the same for a controller that has no state."""
-    arguments = "double x[], const double u[]"
-    if discrete:
-        function = f"void {name}_step({arguments}) {{ (void)x; (void)u; }}"
-    else:
-        body = "(void)x; (void)u; (void)dt; return 0;"
-        function = f"int {name}_step({arguments}, double dt)\n{{\n    {body}\n}}"
-    return f"/* There is no state to advance. */\n{function}"
-
-
-def discrete_step(name: str, dt: float) -> str:
-    return Template(_DISCRETE).substitute(name=name, NAME=name.upper(), dt=dt)
-
-
-def continuous_step(name: str, hold: Hold, substeps: int) -> str:
-    between, is_held = _HOLDS[hold], hold == "zero-order"
-    curve = Template(_CURVE).substitute(NAME=name.upper(), value=between.value)
-    return Template(_CONTINUOUS).substitute(
-        name=name,
-        NAME=name.upper(),
-        substeps=substeps,
-        meaning=between.meaning,
-        parameters=", ".join(f"const double {array}[]" for array in between.arrays),
-        arguments=", ".join(between.arrays),
-        curve="" if is_held else curve,
-        now="u" if is_held else "now",
+    arguments, unread = ("", "") if discrete else (", double dt", " (void)dt;")
+    return (
+        "/* There is no state to advance. */\n"
+        f"int {name}_step(double x[], const double u[]{arguments})\n"
+        f"{{\n    (void)x; (void)u;{unread}\n    return 0;\n}}"
     )
+
+
+def discrete_step(names: dict[str, str], dt: float, *, holds: bool) -> str:
+    body = "    result = ${name}_dynamics(x, u, next);"
+    how = f"by one sample, of {dt} units of time"
+    return _step(names, holds, how=how, result="0", parameters="const double u[]", body=body)
+
+
+def continuous_step(names: dict[str, str], hold: Hold, substeps: int, *, holds: bool) -> str:
+    between = _HOLDS[hold]
+    curve = [f"        curve[4*i + {k}] = {c};" for k, c in enumerate(between.coefficients)]
+    loop = "\n".join(["    for (int i = 0; i < ${NAME}_INPUTS; i++) {", *curve, "    }"])
+    tolerance, columns, attempts, _ = USUAL
+    methods = Template(_METHODS).substitute(
+        names, substeps=substeps, tolerance=tolerance, columns=columns, attempts=attempts
+    )
+    step = _step(
+        names,
+        holds,
+        how=f"by the time dt, {between.meaning}",
+        result="the steps taken",
+        parameters="".join(f"const double {array}[], " for array in between.arrays) + "double dt",
+        body=_INTEGRATE.replace("$curve", loop),
+    )
+    return f"{methods}\n\n{step}"
+
+
+def _step(names: dict[str, str], holds: bool, **parts: str) -> str:
+    """After a failure a controller `holds` its state, and a model's is lost."""
+    then, failed = ("x is then kept.", "x[i]") if holds else ("x is then NaN.", "NAN")
+    before = _RECOVERY if holds else ""
+    text = Template(_STEP).safe_substitute(parts, then=then, failed=failed, before=before)
+    return Template(text).substitute(names)

@@ -1,7 +1,6 @@
 """A controller that inverts a model."""
 
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -11,7 +10,7 @@ from hopsym.feedback.draft import Draft
 from hopsym.feedback.law import Inversion, write_law
 from hopsym.feedback.linear import gentle_orders, natural_rates
 from hopsym.feedback.observer import estimate_states, resting_guess
-from hopsym.feedback.options import Channel, read_channels, read_limits
+from hopsym.feedback.options import read_channels, read_limits
 from hopsym.feedback.rest import at_rest
 from hopsym.feedback.suitability import (
     require_gain,
@@ -19,109 +18,15 @@ from hopsym.feedback.suitability import (
     require_order,
 )
 from hopsym.feedback.tiny_gains import tiny_gains, without
-from hopsym.model.display import DIGITS, Printer, latex_rows, roots_text
+from hopsym.model.controller import Controller, controller_equations
 from hopsym.model.equations import Equations
-from hopsym.model.result import Result
 from hopsym.model.system import System
-from hopsym.model.typesetting import aligned
 from hopsym.structure.lie import output_chain
+from hopsym.structure.point import operating_point
 from hopsym.structure.relative_order import RelativeOrder, relative_order
-from hopsym.symbolic.latex import latex_name
+from hopsym.structure.zero_dynamics import zero_dynamics
 from hopsym.symbolic.names import symbol
-from hopsym.symbolic.printer import LatexPrinter, TextPrinter
 from hopsym.symbolic.walk import substitute
-
-_SOURCES = {"model": "the model, run on those measurements", "observer": "an observer"}
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Controller(Result, System):
-    """A system from the targets and the plant's measurements to the plant's inputs."""
-
-    model: System
-    channels: tuple[Channel, ...]
-    limits: tuple[tuple[str, tuple[float, float]], ...]
-    sources: tuple[tuple[str, str], ...]
-    """For each state of the model that is needed: "measured NAME", "model" or "observer"."""
-    start: tuple[sp.Expr, ...]
-    """The controller's first state, in its first inputs, for a start without a bump."""
-    steps: tuple[tuple[sp.Symbol, sp.Expr], ...]
-    """The law in named steps, each from the earlier ones."""
-    updates: tuple[sp.Expr, ...]
-    """The dynamics, in those names."""
-    divisors: tuple[sp.Expr, ...]
-    """The gains that the law divides by, in the controller's own inputs and states."""
-    findings: tuple[str, ...]
-    notes: tuple[str, ...]
-
-    @property
-    def law(self) -> dict[str, sp.Expr]:
-        """Each input of the plant, in the controller's own inputs and states."""
-        return self.outputs
-
-    @property
-    def targets(self) -> tuple[sp.Symbol, ...]:
-        """The leading inputs, one for each output of the model."""
-        return self.inputs[: len(self.channels)]
-
-    @property
-    def measurements(self) -> tuple[sp.Symbol, ...]:
-        return self.inputs[len(self.channels) :]
-
-    def caption(self) -> str:
-        outputs = listing(channel.output for channel in self.channels)
-        lines = [f"Linearising controller: {listing(self.law)} for {outputs}"]
-        for channel in self.channels:
-            poles = roots_text(channel.poles)
-            integral = "off" if channel.integral is None else f"at {channel.integral:.6g}"
-            lines.append(f"  poles of {channel.output}: {poles}; integral action {integral}")
-        lines += [f"  {u} stays between {low:g} and {high:g}" for u, (low, high) in self.limits]
-        groups = defaultdict(list)
-        for state, source in self.sources:
-            groups[_SOURCES.get(source, "the plant")].append(
-                state if source in (*_SOURCES, f"measured {state}") else f"{state} ({source})"
-            )
-        if "the plant" not in groups and _SOURCES["model"] in groups:
-            groups["the model"] = groups.pop(_SOURCES["model"])
-        lines += [f"  from {source}: {listing(states)}" for source, states in groups.items()]
-        lines += [f"  {finding}" for finding in self.findings]
-        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
-
-    def __str__(self) -> str:
-        show, rate = self._printer(TextPrinter), "{}(k+1)" if self.dt else "{}'"
-        steps = [(name.name, show(value)) for name, value in self.steps]
-        updates = zip(map(rate.format, self.states), map(show, self.updates), strict=True)
-        return "\n\n".join(filter(None, [self.caption(), aligned(steps), aligned([*updates])]))
-
-    def latex_rows(self) -> list[tuple[str, str]]:
-        show = self._printer(LatexPrinter)
-        stepwise = System(Equations(self.states, (), self.updates, (), (), self.dt))
-        lefts = [left for left, _ in latex_rows(stepwise, matrices=False)]
-        steps = [(latex_name(name.name), show(value)) for name, value in self.steps]
-        return [*steps, *zip(lefts, map(show, self.updates), strict=True)]
-
-    def to_dict(self) -> dict[str, Any]:
-        write = TextPrinter(self.states, self.inputs, digits=17, hides_pi="pi" in self.names)
-        states = [state.name for state in self.states]
-        return {
-            "law": {name: write(value) for name, value in self.law.items()},
-            "inputs": [u.name for u in self.inputs],
-            "dynamics": dict(zip(states, map(write, self.equations.dynamics), strict=True)),
-            "start": dict(zip(states, map(write, self.start), strict=True)),
-            "dt": float(self.dt),
-            "poles": {c.output: [[p.real, p.imag] for p in c.poles] for c in self.channels},
-            "integral": {channel.output: channel.integral for channel in self.channels},
-            "limits": {name: list(pair) for name, pair in self.limits},
-            "sources": dict(self.sources),
-            "findings": list(self.findings),
-            "notes": list(self.notes),
-        }
-
-    def _printer(self, style: type[Printer]) -> Printer:
-        named = [name for name, _ in self.steps if name not in self.model.states]
-        order = dict.fromkeys((*self.inputs, *self.model.states, *named, *self.states))
-        digits = DIGITS * (2 if self.dt else 1)  # a discrete law is a difference of near equals
-        return style(list(order), digits=digits, hides_pi="pi" in self.model.names)
 
 
 def linearizing_controller(
@@ -145,7 +50,7 @@ def linearizing_controller(
     """
     model.require_values("A controller")
     bounds = read_limits(limits, [u.name for u in model.inputs])
-    order = relative_order(model := at_rest(model))
+    order = _at_design_point(model)
     require_order(order)
     order, notes = _invertible(order)
     model = order.system
@@ -174,18 +79,9 @@ def linearizing_controller(
     divisors = write_law(draft, inversion, first, channels, targets, bounds)
     needed = draft.keep_for(model.inputs)
     measurements = [y for y in map(symbol, model.measured) if y in needed]
-    law = tuple(zip((u.name for u in model.inputs), draft.expanded(model.inputs), strict=True))
     updates = tuple(draft.updates.values())
-    equations = Equations(
-        tuple(draft.updates),
-        (*targets, *measurements),
-        tuple(draft.expanded(updates)),
-        law,
-        law,
-        model.dt,
-    )
     return Controller(
-        equations,
+        controller_equations(model, (*targets, *measurements), draft.definitions, draft.updates),
         model=model,
         channels=channels,
         limits=tuple(bounds.items()),
@@ -197,6 +93,15 @@ def linearizing_controller(
         findings=findings,
         notes=(*notes, *_method_notes(inversion)),
     )
+
+
+def _at_design_point(model: System) -> RelativeOrder:
+    """Design at rest. But a vehicle, say, can be steered only while it moves."""
+    resting = relative_order(at_rest(model))
+    if resting.system is model or not resting.obstacle(square=True):
+        return resting
+    moving = relative_order(replace(model, point=tuple(operating_point(model).values.items())))
+    return moving if zero_dynamics(moving).dimension == 0 else resting
 
 
 def _invertible(order: RelativeOrder) -> tuple[RelativeOrder, list[str]]:

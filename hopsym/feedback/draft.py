@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import sympy as sp
 
 from hopsym.symbolic.names import symbol, unused
-from hopsym.symbolic.walk import substitute, symbols_in
+from hopsym.symbolic.walk import expanded, symbols_in
 
 
 class Draft:
@@ -49,14 +49,9 @@ class Draft:
 
     def expanded(self, expressions: Sequence[sp.Expr]) -> list[sp.Expr]:
         """Write expressions in the states and inputs alone."""
-        known: dict[sp.Symbol, sp.Expr] = {}
-        for name, value in self.definitions.items():
-            (known[name],) = substitute([value], known)
-        return substitute(expressions, known)
+        return expanded(expressions, self.definitions)
 
     def first_states(self) -> list[sp.Expr]:
         """Return the start of each state in the inputs alone."""
-        known: dict[sp.Symbol, sp.Expr] = {}
-        for state, value in zip(self.start, self.expanded([*self.start.values()]), strict=True):
-            (known[state],) = substitute([value], known)
-        return list(known.values())
+        starts = dict(zip(self.start, self.expanded([*self.start.values()]), strict=True))
+        return expanded(list(starts), starts)

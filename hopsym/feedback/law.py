@@ -23,8 +23,9 @@ import sympy as sp
 from hopsym.errors import InputError
 from hopsym.feedback.draft import Draft
 from hopsym.feedback.linear import Point
-from hopsym.feedback.options import Channel, Limits, rounded
+from hopsym.feedback.options import Limits, rounded
 from hopsym.feedback.suitability import spans_of
+from hopsym.model.controller import Channel
 from hopsym.model.system import System
 from hopsym.structure.lie import rate
 from hopsym.symbolic.calculus import jacobian

@@ -3,30 +3,37 @@
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from hopsym.errors import InputError, listing
 from hopsym.feedback import trial
-from hopsym.feedback.controller import Controller
+from hopsym.feedback.rest import at_target
 from hopsym.feedback.sampled import run_sampled
+from hopsym.feedback.suitability import VANISHED, fault_at_rest
 from hopsym.feedback.wiring import Wiring
 from hopsym.files import FilePath
 from hopsym.limits import check_limit
 from hopsym.logs.log import Log
+from hopsym.model.controller import Controller
 from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.numeric.functions import to_numpy
+from hopsym.numeric.integration import Failure
 from hopsym.numeric.simulation import run_from
 from hopsym.specs.storage import load
+from hopsym.structure.point import operating_point
+from hopsym.symbolic.numbers import exact
 
 _TIME_CONSTANTS = 20  # in a run, unless it has not yet come to rest
 _LENGTHENINGS = (1, 3, 9)
+_FOR_SLOW_STATES = (81, 729)
 _ROWS = 500
-_MOST_ROWS = 1_000_000
+_MOST_ROWS, _MOST_SLOW_ROWS = 1_000_000, 30_000
 _BAND, _AT_REST = 0.02, 1e-4  # of the step
+_ROUNDING = 1e-12  # of the largest state
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -39,9 +46,17 @@ class ClosedLoop(Result):
     """The loop, with the targets as its inputs. None where the controller is sampled."""
     targets: dict[str, float]
     response: Log
+    states: np.ndarray
+    """(samples, states): the plant's, then the controller's."""
     singular_time: float | None
-    """When a gain that the law divides by first changed sign, if one did."""
+    """When a gain that the law divides by first reached 0, if one did."""
+    failure: Failure | None
+    """Why the run could not be computed to its end."""
+    runaways: tuple[str, ...]
+    """The inputs that move ever further, and the states that move ever faster."""
     notes: tuple[str, ...]
+    refusal: str = ""
+    """Why the model says that the target cannot be held, whatever this run shows."""
 
     @property
     def time(self) -> np.ndarray:
@@ -59,9 +74,9 @@ class ClosedLoop(Result):
     def settling_time(self) -> float | None:
         """When the outputs come within 2% of their steps for good.
 
-        None if they do not, or only by way of an input that is unbounded.
+        None if they do not, or only by way of an input or a state that runs away.
         """
-        if self.singular_time is not None or self._growing_inputs:
+        if self.singular_time is not None or self.failure or self.refusal or self.runaways:
             return None
         row = self.rows_outside(_BAND)
         return float(self.time[row]) if row <= 0.8 * (len(self.time) - 1) else None
@@ -81,10 +96,6 @@ class ClosedLoop(Result):
         floor = 1e-9 * (np.abs([*self.targets.values()]) + (not steps.any()))
         outside = np.flatnonzero((self._errors > share * sizes + floor).any(axis=1))
         return int(outside[-1]) + 1 if len(outside) else 0
-
-    @property
-    def _growing_inputs(self) -> list[str]:
-        return [name for name in self.controller.law if _is_growing(self[name])]
 
     @property
     def _errors(self) -> np.ndarray:
@@ -110,12 +121,16 @@ class ClosedLoop(Result):
     def _advice(self) -> str:
         if self.singular_time is not None:
             return f"The law divides by a gain that passes 0 near t = {self.singular_time:.3g}."
+        if self.refusal:
+            return f"The target is refused, since {self.refusal}."
         if limited := [
             u for u, pair in self.controller.limits if np.isclose(self[u][-1], pair).any()
         ]:
             return f"It ends with {listing(limited)} at a limit."
+        if self.failure:
+            return f"The run fails {self.failure}"
         if self.rows_outside(_BAND) < 2 / 3 * len(self.time):
-            return f"The outputs are held, but with {listing(self._growing_inputs)} running away."
+            return f"The outputs are held, but with {listing(self.runaways)} running away."
         if self.is_converging:
             return "It is still closing in; a longer run would tell."
         remedies = ["a shorter sample time"] * (self.system is None and not self.controller.dt)
@@ -128,6 +143,7 @@ class ClosedLoop(Result):
             "target": list(self.targets.values()),
             "final_error": self.final_error,
             "settling_time": self.settling_time,
+            "failure": None if self.settling_time is not None else self._advice(),
             "duration": float(self.time[-1]),
             "notes": list(self.notes),
         }
@@ -166,13 +182,44 @@ def closed_loop(
     targets = trial.targets_of(wiring, point, target)
     start = wiring.first_states(point, list(targets.values()))
 
-    if duration:
-        return _run(wiring, start, targets, period, duration)
     usual = _TIME_CONSTANTS * trial.time_constant(controller)
-    for factor in _LENGTHENINGS:
-        loop = _run(wiring, start, targets, period, float(f"{factor * usual:.2g}"))
+    lengths = [float(f"{factor * usual:.2g}") for factor in (*_LENGTHENINGS, *_FOR_SLOW_STATES)]
+    for length in [duration] if duration else lengths[: len(_LENGTHENINGS)]:
+        loop = _run(wiring, start, targets, period, length)
         if loop.rows_outside(_AT_REST) < 0.9 * len(loop.time) or not loop.is_converging:
             break
+    loop = _judged_at_target(loop)
+    if duration or loop.refusal or loop.failure or loop.rows_outside(_BAND) == len(loop.time):
+        return loop
+    # A slow state may gather speed for a while, and come to rest all the same.
+    for length in lengths[len(_LENGTHENINGS) :] if loop.runaways else ():
+        if not period or length / period < _MOST_SLOW_ROWS:
+            longer = _run(wiring, start, targets, period, length)
+            if longer.settling_time is not None:
+                return replace(loop, runaways=())
+    return loop
+
+
+def _judged_at_target(loop: ClosedLoop) -> ClosedLoop:
+    """A run is too short to show a slow instability, so ask the model about the rest itself."""
+    controller, model = loop.controller, loop.controller.model
+    point = operating_point(model)
+    if not point.is_equilibrium:  # it has no zero dynamics, and its gain is singular at any rest
+        note = "the law is singular where the plant rests, so near the target it amplifies noise."
+        return replace(loop, notes=(*loop.notes, note))
+    if abs(_divisor_shares(loop)[-1]).min(initial=1) < VANISHED:
+        return replace(loop, refusal="a gain that the law divides by vanishes at the target")
+    starts = [point.values]
+    ends = np.append(
+        loop.states[-1, : len(model.states)], loop.response.select([*controller.law])[-1]
+    )
+    if loop.plant is model and np.isfinite(ends).all():  # of several rests, the one it goes to
+        starts.insert(0, dict(zip(point.values, map(exact, ends.tolist()), strict=True)))
+    rests = (at_target(model, list(loop.targets.values()), start) for start in starts)
+    if resting := next(filter(None, rests), None):
+        return replace(loop, refusal=fault_at_rest(resting))
+    if any(map(_moves_on, loop.states.T)) and loop.rows_outside(_BAND) < len(loop.time):
+        return replace(loop, refusal="no rest of the model is found with the outputs there")
     return loop
 
 
@@ -190,35 +237,66 @@ def _run(
         row = [*targets.values(), *held, *[np.nan] * len(names)]
         log = Log((*(u.name for u in system.inputs), *names), time, np.tile(row, (rows, 1)))
         run = run_from(system, log, start)
-        values, notes = run.response.select(names), list(run.notes)
-        states = run.states[:, len(plant.states) :]
+        values, states, failure, notes = run.response.select(names), run.states, run.failure, []
     else:
-        values, states = run_sampled(wiring, start, list(targets.values()), period, rows)
+        values, states, failure = run_sampled(wiring, start, list(targets.values()), time)
         notes = [f"the controller reads the plant every {period:g}."]
     response = Log(names, time, values, "the closed loop")
     for span in controller.model.training.signals if controller.model.training else ():
         if span.name in names:
-            signal = response[span.name]
-            notes += span.range_notes(np.fmin.reduce(signal), np.fmax.reduce(signal))
-    singular = _singular_time(controller, targets, response, states)
-    return ClosedLoop(controller, plant, system, targets, response, singular, tuple(notes))
+            notes += span.range_notes(response[span.name], span.name)
+    paths = zip((*plant.states, *controller.states), states.T, strict=True)
+    blur = _ROUNDING * abs(states).max()
+    runaways = (
+        *(name for name in controller.law if _is_growing(response[name])),
+        *(state.name for state, path in paths if np.ptp(path) > blur and _is_speeding(path)),
+    )
+    loop = ClosedLoop(
+        controller, plant, system, targets, response, states, None, failure, runaways, tuple(notes)
+    )
+    return replace(loop, singular_time=_singular_time(loop))
 
 
 @np.errstate(all="ignore")
-def _is_growing(signal: np.ndarray) -> bool:
-    """Whether it moves visibly in its last third, and more than in the middle one."""
-    *_, middle, last = map(np.sum, np.array_split(abs(np.diff(signal)), 3))
-    visible = _BAND * np.ptp(signal) + 1e-9 * abs(signal[-1])
-    return not (np.isfinite(last) and last <= max(middle, visible))
+def _travels(signal: np.ndarray, parts: int) -> tuple[float, float]:
+    """Return how far it moves in the last two of these equal parts of the run."""
+    moves = abs(np.diff(signal))
+    length = max(len(moves) // parts, 1)
+    return moves[-2 * length : -length].sum(), moves[-length:].sum()
 
 
-def _singular_time(
-    controller: Controller, targets: dict[str, float], response: Log, states: np.ndarray
-) -> float | None:
-    """A solver can step over a pole of the law, and go on as if the input had been finite."""
-    readings = response.select([y.name for y in controller.measurements])
-    inputs = np.hstack([np.tile([*targets.values()], (len(response), 1)), readings])
+@np.errstate(all="ignore")
+def _moves_on(signal: np.ndarray) -> bool:
+    return not _travels(signal, 3)[1] <= _BAND * np.ptp(signal) + 1e-9 * abs(signal[-1]) < np.inf
+
+
+def _is_growing(signal: np.ndarray, factor: float = 1.0, parts: int = 3) -> bool:
+    """Whether it moves visibly at the end, and by this factor more than just before."""
+    before, last = _travels(signal, parts)
+    return _moves_on(signal) and not last <= factor * before
+
+
+def _is_speeding(path: np.ndarray) -> bool:
+    """A state may drift at a steady rate, as an angle does while its speed is held."""
+    return _is_growing(path, 1.05) or (_is_growing(path) and _is_growing(path, 1.0001, parts=10))
+
+
+def _divisor_shares(loop: ClosedLoop) -> np.ndarray:
+    """Return the gains that the law divides by at each row, as shares of the first."""
+    controller = loop.controller
+    readings = loop.response.select([y.name for y in controller.measurements])
+    inputs = np.hstack([np.tile([*loop.targets.values()], (len(loop.time), 1)), readings])
+    divisors = to_numpy(controller).function_of(controller.divisors)
     with np.errstate(all="ignore"):
-        signs = np.sign(to_numpy(controller).function_of(controller.divisors)(states, inputs))
-    flipped = (signs == -signs[0]).any(axis=1)
-    return float(response.time[flipped.argmax()]) if flipped.any() else None
+        gains = divisors(loop.states[:, len(loop.plant.states) :], inputs)
+        return gains / gains[0]
+
+
+def _singular_time(loop: ClosedLoop) -> float | None:
+    """A sampled loop steps over a pole of the law. A continuous one stops there."""
+    shares = _divisor_shares(loop).min(axis=1, initial=np.inf)
+    if (shares < 0).any():
+        return float(loop.time[(shares < 0).argmax()])
+    reached = shares[np.isfinite(shares)]
+    is_closing = len(reached) > 1 and reached[-1] < 0.7 * reached[-2]
+    return float(loop.failure.time) if loop.failure and is_closing else None

@@ -2,27 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from hopsym.errors import InputError, counted, located, quoted, suggestion
+from hopsym.model.controller import Channel
 from hopsym.symbolic.numbers import exact
 
 Limits = dict[str, tuple[float, float]]
-
-
-@dataclass(frozen=True)
-class Channel:
-    """The linear response that one output is given."""
-
-    output: str
-    poles: tuple[complex, ...]
-    """Any beyond the relative order are lags, through which the target passes."""
-    integral: float | None
-    """The pole with which a steady model error is removed. The target does not excite it."""
 
 
 def rounded(number: float, digits: int) -> sp.Expr:
@@ -75,7 +64,7 @@ def _poles_by_output(poles: Any, orders: Mapping[str, int]) -> dict[str, Any]:
 
 def _stable_poles(given: Any, count: int, dt: float) -> tuple[complex, ...]:
     try:
-        roots = np.array(given, dtype=complex).ravel()
+        roots: np.ndarray = np.array(given, dtype=complex).ravel()
     except (TypeError, ValueError):
         raise InputError(f"{quoted(given)} is not a number or a list of numbers.") from None
     roots = np.repeat(roots, count) if len(roots) == 1 else roots

@@ -1,5 +1,6 @@
 """The equilibrium about which a controller is designed."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,10 +8,15 @@ import sympy as sp
 
 from hopsym.errors import InputError
 from hopsym.model.system import System
-from hopsym.rigour.equilibria import nearest_root
+from hopsym.rigour.equilibria import nearest_root, newton
 from hopsym.structure.fields import field_of, with_outputs_held
 from hopsym.structure.point import Values, operating_point
+from hopsym.symbolic.names import symbol
 from hopsym.symbolic.numbers import exact
+from hopsym.symbolic.walk import substitute
+
+_TRACE = 1e-14  # of where the search began
+_STAGES = 8
 
 
 def at_rest(system: System) -> System:
@@ -34,6 +40,28 @@ def at_rest(system: System) -> System:
     return system
 
 
+def at_target(system: System, targets: Sequence[float], start: Values) -> System | None:
+    """Move the point to a rest with the outputs at the targets, in stages from `start`."""
+    held, outputs = with_outputs_held(system, start), len(targets)
+    # Each output's distance from its start becomes an input, so the equations are built once.
+    shifts = tuple(symbol(f"shift {name}") for name in system.outputs)
+    rates = list(held.equations.dynamics)
+    rates[-outputs:] = (
+        error - shift for error, shift in zip(rates[-outputs:], shifts, strict=True)
+    )
+    field = field_of(
+        System(replace(held.equations, inputs=shifts, dynamics=tuple(rates)), held.parameters)
+    )
+    first = np.array(substitute(system.valued(system.outputs.values()), start), float)
+    x = np.array([[start[v] for v in held.states]], float)
+    for share in np.arange(1, _STAGES + 1) / _STAGES:
+        root = newton(field, x, share * (targets - first)[None])
+        x = root if np.isfinite(root).all() else x  # a stage may fall on a singular place
+    if np.isnan(root).any():
+        return None
+    return replace(system, point=tuple(zip(held.states, map(exact, root[0].tolist()), strict=True)))
+
+
 def _with_inputs_held(system: System, start: Values) -> dict[sp.Symbol, sp.Expr]:
     x, u = (np.array([[start[v] for v in part]], float) for part in (system.states, system.inputs))
 
@@ -42,7 +70,12 @@ def _with_inputs_held(system: System, start: Values) -> dict[sp.Symbol, sp.Expr]
         return np.where(x, x, 10 ** random.uniform(-2, 2, (len(u), x.size)))
 
     root = nearest_root(field_of(system), x, u, scatter)
-    return dict(zip(system.states, map(exact, root), strict=False))
+    # Of a state that rests at 0, the search leaves a trace that has no correct digit.
+    values = (
+        0 if abs(value) < _TRACE * abs(first) else value
+        for value, first in zip(root, x[0], strict=False)
+    )
+    return dict(zip(system.states, map(exact, values), strict=False))
 
 
 def _with_outputs_held(system: System, start: Values) -> dict[sp.Symbol, sp.Expr]:

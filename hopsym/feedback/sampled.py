@@ -1,65 +1,67 @@
 """A loop whose controller reads the plant at intervals, and holds its output between them."""
 
-from collections.abc import Callable
-from dataclasses import replace
-
 import numpy as np
 
 from hopsym.feedback.wiring import Wiring
 from hopsym.model.system import System
 from hopsym.numeric.drive import drive_for
 from hopsym.numeric.functions import to_numpy
-from hopsym.numeric.logged import constants_of, evaluator_for
-from hopsym.numeric.program import program_for
-
-_TOLERANCE = 1e-9
-_MOST_SUBSTEPS = 4096
+from hopsym.numeric.integration import Failure, Integrator, breach
 
 
 def run_sampled(
-    wiring: Wiring, start: np.ndarray, targets: list[float], period: float, rows: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the plant's signals and the controller's outputs, and then the controller's states."""
+    wiring: Wiring, start: np.ndarray, targets: list[float], time: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, Failure | None]:
+    """Return the plant's signals and the controller's outputs; both their states; any failure."""
     plant, controller = wiring.plant, wiring.controller
     read = to_numpy(plant).function_of(list(wiring.signals.values()))
     law = to_numpy(controller).outputs
-    move_plant, move_controller = _stepper(plant, period), _stepper(controller, period)
+    held_plant, held_controller = (_Held(part, time[1] - time[0]) for part in (plant, controller))
     sensed = [list(wiring.signals).index(y.name) for y in controller.measurements]
     driven = [plant.inputs.index(u) for u in wiring.driven]
 
     x, z = np.split(start, [len(plant.states)])
     u = np.array([*plant.point_inputs.values()], float)
-    table = np.full((rows, len(wiring.signals) + len(driven)), np.nan)
-    states = np.full((rows, len(z)), np.nan)
+    table = np.full((len(time), len(wiring.signals) + len(driven)), np.nan)
+    states, inputs = np.full((len(time), len(start)), np.nan), np.full((len(time), len(u)), np.nan)
+    failure = None
     with np.errstate(all="ignore"):
-        for row, state in zip(table, states, strict=True):
+        for row, now in enumerate(time):
             u[driven] = law(z, [*targets, *read(x, u)[sensed]])
-            row[:], state[:] = [*read(x, u), *u[driven]], z
-            if not np.isfinite(row).all():
+            table[row], states[row], inputs[row] = [*read(x, u), *u[driven]], [*x, *z], u
+            if not np.isfinite(table[row]).all() or now == time[-1]:
                 break
-            x, z = move_plant(x, u), move_controller(z, np.append(targets, row[sensed]))
-    return table, states
+            x, in_plant = held_plant.advance(x, u, now)
+            z, in_controller = held_controller.advance(
+                z, np.append(targets, table[row, sensed]), now
+            )
+            if failure := in_plant or in_controller:
+                break
+    ours, theirs = np.split(states, [len(plant.states)], axis=1)
+    given = np.hstack([np.tile(targets, (len(time), 1)), table[:, sensed]])
+    failures = (
+        failure,
+        breach(controller, controller.law, time, theirs, given),
+        breach(plant, wiring.signals, time, ours, inputs),
+    )
+    return table, states, min(filter(None, failures), default=None)
 
 
-def _stepper(system: System, period: float) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
-    """Return a function that advances a state by `period`, with the inputs held."""
-    if not system.states:
-        return lambda x, _: x
-    unmeasured = System(replace(system.equations, measured=()), system.parameters)
-    program = program_for(unmeasured)
-    evaluator, constants = evaluator_for(program), constants_of(unmeasured, program)[:, None]
-    steps = round(period / float(system.dt)) if system.dt else 1
-    time, holds = np.arange(steps + 1) * period / steps, ["zero-order"] * len(system.inputs)
-    nothing = np.empty((steps + 1, 0))
+class _Held:
+    """Advances a system by one period, with its inputs held."""
 
-    def advance(x: np.ndarray, u: np.ndarray) -> np.ndarray:
-        drive = drive_for(time, np.tile(u, (steps + 1, 1)), holds, nothing, np.empty(0))[:steps]  # type: ignore[arg-type]
-        substeps, coarse = 1, np.full(len(x), np.nan)
-        while True:
-            fine = evaluator.run(constants, x[:, None], drive, substeps).final[:, 0]
-            allowed = _TOLERANCE * (abs(fine) + 1e-3 * abs(fine).max())
-            if system.dt or substeps == _MOST_SUBSTEPS or (abs(fine - coarse) <= allowed).all():
-                return fine
-            substeps, coarse = 4 * substeps, fine
+    def __init__(self, system: System, period: float) -> None:
+        self.integrator = Integrator(system) if system.states else None
+        steps, inputs = round(period / float(system.dt)) if system.dt else 1, len(system.inputs)
+        self.time, nothing = np.linspace(0, period, steps + 1), np.empty((steps + 1, 0))
+        still = np.zeros((steps + 1, inputs))
+        self.drive = drive_for(self.time, still, ["zero-order"] * inputs, nothing, np.empty(0))
 
-    return advance
+    def advance(
+        self, x: np.ndarray, u: np.ndarray, now: float
+    ) -> tuple[np.ndarray, Failure | None]:
+        if self.integrator is None:
+            return x, None
+        self.drive.curves[:, :, 0] = self.drive.samples[:] = u
+        states, failure = self.integrator.advance(x, self.drive, now + self.time)
+        return states[-1], failure

@@ -12,12 +12,13 @@ from hopsym.model.display import roots_text
 from hopsym.model.records import Span
 from hopsym.model.system import System
 from hopsym.numeric.functions import to_numpy
+from hopsym.rigour.spectrum import growth_rates
 from hopsym.rigour.verdicts import Verdict
-from hopsym.structure.relative_order import RelativeOrder
+from hopsym.structure.relative_order import RelativeOrder, relative_order
 from hopsym.structure.zero_dynamics import zero_dynamics
 from hopsym.symbolic.walk import symbols_in
 
-_VANISHED = 1e-6  # of the gain at the point
+VANISHED = 1e-6  # of the gain at the point
 _SAMPLES, _ROUNDS = 1024, 8
 
 
@@ -72,6 +73,19 @@ def require_minimum_phase(order: RelativeOrder, hints: Sequence[str]) -> str:
     raise Refusal("\n".join(lines), zeros.minimum_phase)
 
 
+def fault_at_rest(model: System) -> str:
+    """Say why the law cannot hold the outputs at the model's point, if it is known not to."""
+    order = relative_order(model)
+    if order.defined_at_point is False:
+        return "the relative order is not defined at the target"
+    zeros = zero_dynamics(order)
+    worst = np.array(zeros.least_stable_first[:1])
+    if zeros.minimum_phase == "proved" or (growth_rates(worst, bool(model.dt)) < 0).all():
+        return ""
+    place = roots_text(worst, discrete=bool(model.dt))
+    return f"the model is not minimum phase at the target: it has a zero at {place} there"
+
+
 def require_gain(order: RelativeOrder, gains: sp.ImmutableMatrix) -> str:
     """Search the range of the data for a place where the gains are singular. Return the finding."""
     system = order.system
@@ -82,7 +96,7 @@ def require_gain(order: RelativeOrder, gains: sp.ImmutableMatrix) -> str:
     if not system.training:
         return "nonzero gain: unknown (the law fails where it is 0; no data say where to look)"
     share, place = _weakest(system, gains, order.point.values, spans)
-    if not share > _VANISHED:
+    if not share > VANISHED:
         where = listing(f"{v} = {place[v]:.4g}" for v in spans)
         how = "changes sign" if share < 0 else f"falls to {share:.1g} of its value at the point"
         raise Refusal(

@@ -7,10 +7,10 @@ from typing import Any
 import sympy as sp
 
 from hopsym.errors import InputError, located
-from hopsym.feedback.controller import Controller
 from hopsym.feedback.options import by_name
 from hopsym.feedback.rest import at_rest
 from hopsym.feedback.wiring import Wiring
+from hopsym.model.controller import Controller
 from hopsym.model.system import System
 from hopsym.numeric.functions import to_numpy
 from hopsym.structure.point import operating_point

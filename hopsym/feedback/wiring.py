@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 
 from hopsym.errors import InputError, listing, quoted, suggestion
-from hopsym.feedback.controller import Controller
+from hopsym.model.controller import Controller
 from hopsym.model.equations import Equations
 from hopsym.model.system import System
 from hopsym.numeric.functions import to_numpy

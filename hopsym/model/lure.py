@@ -49,6 +49,10 @@ class LureNetwork(Network):
             self.blocks, self.output_positions, self.relative_order, len(self.inputs)
         )
 
+    @cached_property
+    def _signals(self) -> tuple[dict[str, sp.Expr], dict[str, sp.Expr]]:
+        return self.signals([self.states[i] for i in self.measured_states])
+
     def _evaluate(self, inputs: Sequence[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
         form, x = self.lure, self.states
         neurons = map(self.activate, products((form.to_neurons, x), (form.bias, [sp.S.One])))

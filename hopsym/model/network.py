@@ -96,6 +96,18 @@ class Network(ABC):
             dict(zip(self.measured_names, measured, strict=True)),
         )
 
+    @property
+    def outputs(self) -> tuple[tuple[str, sp.Expr], ...]:
+        return tuple(self._signals[0].items())
+
+    @property
+    def measured(self) -> tuple[tuple[str, sp.Expr], ...]:
+        return tuple(self._signals[1].items())
+
+    @cached_property
+    def _signals(self) -> tuple[dict[str, sp.Expr], dict[str, sp.Expr]]:
+        return dict(self.equations.outputs), dict(self.equations.measured)
+
     @cached_property
     def _scaling(self) -> Mapping[str, Scaling]:
         return {scaling.signal: scaling for scaling in self.scaling}

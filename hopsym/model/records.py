@@ -1,9 +1,12 @@
 """What a system knows about logs: how to read them, and which ones it was trained on."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import sympy as sp
+
+if TYPE_CHECKING:
+    import numpy as np
 
 Hold = Literal["zero-order", "linear", "cubic"]
 
@@ -33,14 +36,14 @@ class Span:
     mean: float
     max: float
 
-    def range_notes(self, lowest: float, highest: float) -> list[str]:
-        """Return a note if a run between these values goes well beyond the span, or else none."""
-        margin = _MARGIN * (self.max - self.min)
-        if not (lowest < self.min - margin or highest > self.max + margin):
+    def range_notes(self, values: "np.ndarray", whose: str) -> list[str]:
+        """Return a note if these values go well beyond the span, or else none. NaN is skipped."""
+        known, margin = values[values == values], _MARGIN * (self.max - self.min)
+        if not ((known < self.min - margin) | (known > self.max + margin)).any():
             return []
         return [
-            f"{self.name} leaves the range of the training data: it runs from {lowest:.4g} "
-            f"to {highest:.4g}, and there from {self.min:.4g} to {self.max:.4g}."
+            f"{whose} leaves the range of the training data: it runs from {known.min():.4g} "
+            f"to {known.max():.4g}, and there from {self.min:.4g} to {self.max:.4g}."
         ]
 
 

@@ -76,12 +76,12 @@ class System:
     @property
     def outputs(self) -> dict[str, sp.Expr]:
         """The signals that relative order, zero dynamics and control refer to."""
-        return dict(self.equations.outputs)
+        return dict(self.definition.outputs)
 
     @property
     def measured(self) -> dict[str, sp.Expr]:
         """The signals that a fit compares with the log."""
-        return dict(self.equations.measured)
+        return dict(self.definition.measured)
 
     @property
     def signals(self) -> dict[str, sp.Expr]:

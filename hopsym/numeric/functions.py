@@ -15,7 +15,8 @@ from hopsym.model.system import System
 from hopsym.numeric.domains import guarded
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.functions import operation
-from hopsym.symbolic.walk import fold
+from hopsym.symbolic.numbers import as_float
+from hopsym.symbolic.walk import fold, symbols_in
 
 Symbols = tuple[sp.Symbol, ...]
 ArrayFunction = Callable[..., np.ndarray]
@@ -78,7 +79,7 @@ class NumpyFunctions:
     @cached_property
     def values(self) -> np.ndarray:
         self.system.require_values("Evaluating the equations")
-        return np.array([float(parameter.value or 0) for parameter in self.system.parameters])
+        return np.array([as_float(parameter.value) for parameter in self.system.parameters])
 
     @cached_property
     def _symbols(self) -> tuple[Symbols, ...]:
@@ -107,7 +108,12 @@ class NumpyFunctions:
         return lambdify_jacobian(self._symbols, rows, (*system.states, *system.inputs))
 
     def _lambdify(self, expressions: Sequence[sp.Expr]) -> ArrayFunction:
-        return lambdify(self._symbols, guarded(self.system, expressions))
+        states, inputs, parameters = self._symbols
+        read = set(symbols_in(expressions))  # an output reads few of a network's weights
+        used = [k for k, parameter in enumerate(parameters) if parameter in read]
+        groups = (states, inputs, tuple(parameters[k] for k in used))
+        function = lambdify(groups, guarded(self.system, expressions))
+        return lambda x, u, values: function(x, u, values[..., used])
 
     def _arguments(
         self, x: ArrayLike, u: ArrayLike, parameters: ArrayLike | None

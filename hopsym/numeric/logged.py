@@ -10,20 +10,22 @@ from hopsym.model.system import System
 from hopsym.numeric.drive import Drive, drive_for
 from hopsym.numeric.evaluator import Evaluator
 from hopsym.numeric.kernel.runner import Kernel
+from hopsym.numeric.machine_code import is_allowed
 from hopsym.numeric.program import Program
 from hopsym.numeric.reference import Reference
+from hopsym.symbolic.numbers import as_float
 
 EVALUATORS = {"kernel": Kernel, "numpy": Reference}
 
 
 def evaluator_for(program: Program, name: str = "kernel") -> Evaluator:
-    return EVALUATORS[name](program)
+    return EVALUATORS[name if is_allowed() else "numpy"](program)
 
 
 def constants_of(system: System, program: Program) -> np.ndarray:
     """Return the values of the parameters that do not vary."""
     values = system.values
-    return np.array([float(values[name]) for name in program.parameters[program.varying :]])
+    return np.array([as_float(values[name]) for name in program.parameters[program.varying :]])
 
 
 def log_drive(

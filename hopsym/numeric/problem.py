@@ -9,7 +9,10 @@ import numpy as np
 
 from hopsym.numeric.drive import Drive
 from hopsym.numeric.evaluator import Evaluator, Record
+from hopsym.numeric.solver.evaluator import Adaptive
+from hopsym.numeric.solver.runner import ROUGH, USUAL, Accuracy
 
+MOST_SUBSTEPS = 64  # beyond which the adaptive solver is the cheaper
 _BLOCK_ENTRIES = 2**18  # doubles recorded by one call, so that memory does not grow with the log
 
 
@@ -155,24 +158,39 @@ class Problem:
                 )
                 yield k, rows
 
-    def refined(self, candidate: np.ndarray, *, share: float, floor: float, most: int) -> Self:
-        """Double the substeps until that hardly changes the candidate's residuals.
+    def adaptive(self, accuracy: Accuracy = USUAL, *, keeps_to_domain: bool = False) -> Self:
+        """Return the problem with the accurate solver in place of fixed substeps."""
+        sizes = np.append(self.parameters.size, self.states.size)
+        accuracy = accuracy._replace(ignores_edges=not keeps_to_domain)
+        return replace(self, evaluator=Adaptive(self.evaluator.program, sizes, accuracy))
 
-        Their mean squared change may be `share` of the loss, plus `floor`. Otherwise a fit
+    def refined(
+        self,
+        candidate: np.ndarray,
+        *,
+        share: float,
+        floor: float,
+        most: int = MOST_SUBSTEPS,
+        or_adaptive: bool = False,
+    ) -> Self:
+        """Take the fewest substeps with which a candidate's residuals are those of the solver.
+
+        Their mean squared difference may be `share` of the loss, plus `floor`. Otherwise a fit
         would learn the integrator's error, and its equations would mislead an accurate solver.
         """
-        problem = self
-        if self.evaluator.program.discrete:
-            return problem
-        coarse = problem.trace(candidate, "residuals")
-        while problem.substeps < most:
-            finer = replace(problem, substeps=2 * problem.substeps)
-            fine = finer.trace(candidate, "residuals")
-            with np.errstate(all="ignore"):
-                allowed = share * np.sum(fine**2) + floor * self.count
-                if np.sum((fine - coarse) ** 2) <= allowed < np.inf:
-                    break
-            problem, coarse = finer, fine
+        if self.evaluator.program.discrete or isinstance(self.evaluator, Adaptive):
+            return self
+        with np.errstate(all="ignore"):
+            problem, ours = self, self.trace(candidate, "residuals")
+            needed = np.sqrt(share * np.sum(ours**2) / self.count + floor)
+            tolerance = float(np.fmax(np.fmin(needed, ROUGH.tolerance), USUAL.tolerance))
+            exact = self.adaptive(ROUGH._replace(tolerance=tolerance)).trace(candidate, "residuals")
+            allowed = share * np.sum(exact**2) + floor * self.count
+            while not np.sum((ours - exact) ** 2) <= allowed < np.inf:
+                if problem.substeps >= most:
+                    return self.adaptive() if or_adaptive and allowed < np.inf else problem
+                problem = replace(problem, substeps=2 * problem.substeps)
+                ours = problem.trace(candidate, "residuals")
         return problem
 
 

@@ -42,7 +42,7 @@ def program_for(
     system: System, varying: Sequence[sp.Symbol] = (), *, one_step: bool = False
 ) -> Program:
     """With `one_step`, each measured state is put back on its measurement at every row."""
-    readings = guarded(system, system.measured.values())
+    readings = guarded(system, system.measured.values(), chosen := set(varying))
     # The spaces keep these apart from any name in a spec.
     targets = [symbol(f"measured {name}") for name in system.measured]
     weights = [symbol(f"weight {name}") for name in system.measured]
@@ -55,13 +55,12 @@ def program_for(
         ):
             reset[index] -= sign(weight) * error / slope
 
-    chosen = set(varying)
     return Program(
         states=system.states,
         inputs=system.inputs,
         parameters=(*varying, *(p.symbol for p in system.parameters if p.symbol not in chosen)),
         varying=len(varying),
-        dynamics=guarded(system, system.equations.dynamics),
+        dynamics=guarded(system, system.equations.dynamics, chosen),
         discrete=bool(system.dt),
         sample=(*system.inputs, *targets, *weights),
         residuals=tuple(weight * error for weight, error in zip(weights, errors, strict=True)),

@@ -3,27 +3,39 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from hopsym.errors import InputError, counted, listing, quoted, suggestion
+from hopsym.errors import InputError, NotReachedError, counted, listing, quoted, suggestion
 from hopsym.logs.log import Log
 from hopsym.logs.reading import read_log
 from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.numeric import WARMUP
 from hopsym.numeric.functions import to_numpy
+from hopsym.numeric.integration import Failure, Integrator, breach
 from hopsym.numeric.logged import constants_of, evaluator_for, log_drive
 from hopsym.numeric.problem import Problem, Ranges, Segment
 from hopsym.numeric.program import program_for
 from hopsym.numeric.scores import Scores, score
 from hopsym.numeric.warmup import estimate_state, usual_states
 
-_TOLERANCE = 1e-8  # the change, relative to a state's range, at which substeps stop doubling
-_WORTH_A_NOTE = 1e-4
-_MOST_SUBSTEPS = 4096
-_MOST_WORK = 2e7  # steps in one run, beyond which only `_WORTH_A_NOTE` is pursued
+_SUBSTEPS = [2**k for k in range(13)]
+_SUBSTEP_ERROR = 1e-8  # of a state's range
+
+
+class SimulationError(NotReachedError):
+    """A run that cannot be trusted from `time` on. `run` has it as far as it got."""
+
+    def __init__(self, run: "Simulation") -> None:
+        assert run.failure is not None
+        super().__init__(f"The run on {run.log.source} fails {run.failure}")
+        self.run, self.time = run, run.failure.time
+
+    def __reduce__(self) -> tuple[type, tuple["Simulation"]]:
+        return type(self), (self.run,)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,9 +52,20 @@ class Simulation(Result):
     warmup: int
     """The leading rows, which set the initial state and are not scored."""
     scores: Scores
-    substeps: int
-    """Runge-Kutta steps from each row to the next."""
     notes: tuple[str, ...]
+    failure: Failure | None = None
+    """Set only in the runs of a fit, and in that of a `SimulationError`."""
+
+    @cached_property
+    def substeps(self) -> int:
+        """The fixed Runge-Kutta steps in each row that the exported C needs to match this run."""
+        problem = _problem(self.system, self.log)
+        allowed = _SUBSTEP_ERROR * (np.ptp(self.states, axis=0) + 1e-6 * abs(self.states).max())
+        for substeps in _SUBSTEPS:
+            states = replace(problem, substeps=substeps).trace(self.states[0], "states")
+            if (abs(states - self.states) <= allowed).all():
+                break
+        return substeps
 
     @property
     def time(self) -> np.ndarray:
@@ -81,7 +104,7 @@ class Simulation(Result):
 
     def to_dict(self) -> dict[str, Any]:
         run = {"initial_state": self.initial_state, "warmup": self.warmup}
-        return self.scores.to_dict() | run | {"substeps": self.substeps, "notes": list(self.notes)}
+        return self.scores.to_dict() | run | {"notes": list(self.notes)}
 
 
 def simulate(
@@ -96,7 +119,8 @@ def simulate(
     """Run a system on a log's inputs, and score it where the log has measurements.
 
     Unless it is given, the initial state is fitted to the first `warmup` rows, which are not
-    scored. No later measurement is read for anything but the score.
+    scored. No later measurement is read for anything but the score. A run that leaves the domain
+    of the equations, overflows or cannot be computed accurately raises `SimulationError`.
 
     Examples
     --------
@@ -109,14 +133,26 @@ def simulate(
     check_arguments(system, warmup)
     system.require_values("A simulation")
     log = read_log(log, system, columns=columns, header=header, measured_optional=True)
-    problem = _problem(system, log, warmup)
+    run = free_run(system, log, warmup, initial_state)
+    if run.failure:
+        raise SimulationError(run)
+    return run
+
+
+def free_run(
+    system: System,
+    log: Log,
+    warmup: int,
+    initial_state: Mapping[str, float] | Sequence[float] | None = None,
+) -> Simulation:
+    """As `simulate`, but a run that fails is returned with its `failure`."""
     if initial_state is not None:
         start = _given_state(system, initial_state)
+    elif np.isfinite(log.select(list(system.measured))[:warmup]).any():
+        start = estimate_state(system, _problem(system, log, warmup))
     else:
-        (whole,) = problem.segments
-        early = whole._replace(drive=whole.drive[: max(warmup, 1)])
-        start = estimate_state(system, replace(problem, segments=(early,)))
-    return _run(system, log, problem, start, min(int(warmup), len(log)))
+        start = usual_states(system).centre
+    return run_from(system, log, start, warmup=min(int(warmup), len(log)))
 
 
 def check_arguments(system: System, warmup: int) -> None:
@@ -127,35 +163,30 @@ def check_arguments(system: System, warmup: int) -> None:
 
 
 def run_from(system: System, log: Log, start: np.ndarray, *, warmup: int = 0) -> Simulation:
-    """Integrate accurately from a known state."""
-    return _run(system, log, _problem(system, log, 0), start, warmup)
-
-
-def _run(system: System, log: Log, problem: Problem, start: np.ndarray, warmup: int) -> Simulation:
-    states, substeps, notes = _integrate(problem, start, log)
-    inputs = log.select([u.name for u in system.inputs])
-    signals = system.signals
+    """Integrate accurately from a known state. Check the result's `failure`."""
+    signals, measured = system.signals, list(system.measured)
+    drive = log_drive(system, log, np.ones(len(measured)))
+    states, failure = Integrator(system).run(start, drive, log.time)
+    if outside := breach(system, signals, log.time, states, drive.inputs):
+        failure = min(outside, failure or outside)
     with np.errstate(all="ignore"):
-        values = to_numpy(system).function_of(list(signals.values()))(states, inputs)
+        values = to_numpy(system).function_of(list(signals.values()))(states, drive.inputs)
+    if outside:
+        values[log.time >= outside.time] = np.nan
     response = Log(tuple(signals), log.time, values, f"the response to {log.source}")
-    measured = list(system.measured)
     scores = score(measured, log.select(measured)[warmup:], response.select(measured)[warmup:])
+    notes = [*log.notes, f"the run fails {failure}"] if failure else list(log.notes)
     if not scores.rmse and np.isfinite(log.select(measured)).any():
         notes.append(f"all measurements lie within the {warmup} warm-up rows; lower --warmup.")
     notes += _range_notes(system, log, response)
-    return Simulation(system, log, response, states, warmup, scores, substeps, (*log.notes, *notes))
+    return Simulation(system, log, response, states, warmup, scores, tuple(notes), failure)
 
 
-def _problem(system: System, log: Log, warmup: int) -> Problem:
-    """Only the initial state is unknown. Signals weigh as they did in training.
-
-    Measurements after the warm-up are left out, so that nothing but the score can read them.
-    """
-    log = replace(log, values=log.values.copy())
-    log.values[warmup:, len(system.inputs) :] = np.nan
+def _problem(system: System, log: Log, rows: int | None = None) -> Problem:
+    """Only the initial state is unknown, and no later row is read. Signals weigh as in training."""
     program, measured = program_for(system), list(system.measured)
     spans = {s.name: s.max - s.min for s in system.training.signals} if system.training else {}
-    seen = np.nan_to_num(np.fmax.reduce(abs(log.select(measured))))
+    seen = np.nan_to_num(np.fmax.reduce(abs(log.select(measured)[:rows])))
     sizes = np.array(
         [spans.get(name) or size or 1 for name, size in zip(measured, seen, strict=True)]
     )
@@ -164,7 +195,7 @@ def _problem(system: System, log: Log, warmup: int) -> Problem:
         constants_of(system, program),
         Ranges.unbounded(np.empty(0), np.empty(0)),
         usual_states(system),
-        (Segment(0, 0, 1, log_drive(system, log, sizes)),),
+        (Segment(0, 0, 1, log_drive(system, log, sizes)[:rows]),),
     )
 
 
@@ -183,46 +214,12 @@ def _given_state(system: System, given: Mapping[str, float] | Sequence[float]) -
     raise InputError(f"initial_state needs one finite number for each of {listing(names)}.")
 
 
-def _integrate(problem: Problem, start: np.ndarray, log: Log) -> tuple[np.ndarray, int, list[str]]:
-    """Double the substeps until the states settle. Return them, the substeps and any notes."""
-    states, substeps, change = problem.trace(start, "states"), 1, 0.0
-    length = problem.segments[0].drive.parts.sum()
-    while not problem.evaluator.program.discrete and substeps < _MOST_SUBSTEPS:
-        coarse, substeps = states, 2 * substeps
-        states = replace(problem, substeps=substeps).trace(start, "states")
-        change = _change(coarse, states)
-        costly = 2 * substeps * length > _MOST_WORK
-        if (
-            change <= (_WORTH_A_NOTE if costly else _TOLERANCE)
-            or substeps * length > 8 * _MOST_WORK
-        ):
-            break
-    notes = []
-    if not (finite := np.isfinite(states).all(axis=1)).all():
-        notes.append(
-            f"the simulation overflows or leaves its domain at t = {log.time[finite.argmin()]:g}."
-        )
-    elif change > _WORTH_A_NOTE:
-        notes.append(
-            f"halving the step to 1/{substeps} of a row still moved a state by {change:.1g} of its "
-            "range. The equations are stiff, chaotic or switching."
-        )
-    return states, substeps, notes
-
-
-def _change(coarse: np.ndarray, fine: np.ndarray) -> float:
-    """Return the largest difference, as a share of a state's range."""
-    with np.errstate(all="ignore"):
-        # A state that holds only the others' rounding has no range of its own.
-        size = np.ptp(fine, axis=0) + 1e-6 * abs(fine).max(axis=0) + 1e-7 * abs(fine).max() + 1e-300
-        return float(np.fmin((abs(fine - coarse).max(axis=0) / size).max(), np.inf))
-
-
 def _range_notes(system: System, log: Log, response: Log) -> list[str]:
+    """Say where the log leaves the range of the training data, or else where the model does."""
     notes = []
     for span in system.training.signals if system.training else ():
-        source = response if span.name in response.names else log
-        if span.name in source.names:
-            values = source[span.name]
-            notes += span.range_notes(np.fmin.reduce(values), np.fmax.reduce(values))
+        name = span.name
+        logged = span.range_notes(log[name], name) if name in log.names else []
+        is_modelled = name in response.names and not logged
+        notes += span.range_notes(response[name], f"the model's {name}") if is_modelled else logged
     return notes

@@ -1,8 +1,11 @@
 """The state at the start of a log, from its first measurements."""
 
+from functools import partial
+
 import numpy as np
 
 from hopsym.model.system import System
+from hopsym.numeric.domains import state_bounds
 from hopsym.numeric.marquardt import Descent
 from hopsym.numeric.objective import Objective
 from hopsym.numeric.problem import Problem, Ranges
@@ -18,7 +21,8 @@ def point_ranges(system: System, stiffness: float = 0) -> Ranges:
     """Centre the states on the spec's point, or on 0 where it names none."""
     point = dict(system.point)
     centre = np.array([float(point.get(state, 0)) for state in system.states])
-    return Ranges.unbounded(centre, np.where(centre, abs(centre), 1), stiffness)
+    sizes, weights = np.where(centre, abs(centre), 1), np.full(len(centre), float(stiffness))
+    return Ranges(centre, sizes, weights, *state_bounds(system))
 
 
 def usual_states(system: System) -> Ranges:
@@ -35,8 +39,6 @@ def usual_states(system: System) -> Ranges:
 def estimate_state(system: System, warmup: Problem) -> np.ndarray:
     """Fit the initial state of a problem whose only segment is the warm-up."""
     states = warmup.states
-    if not warmup.count:
-        return states.centre
     readout = Readout(system, warmup.evaluator.program.parameters)
     # A fixed seed, since a simulation must be repeatable.
     scatter = np.random.default_rng(0).uniform(-1, 1, (_TRIED, len(states.centre)))
@@ -45,11 +47,25 @@ def estimate_state(system: System, warmup: Problem) -> np.ndarray:
     starts = np.column_stack(
         [readout.guess(warmup.constants, drive, states.centre + states.size * s) for s in scatter]
     )
-    problem = warmup.refined(starts[:, 0], share=1e-4, floor=1e-20, most=1024)
+    starts = np.clip(starts, states.lower[:, None], states.upper[:, None])
+    best = _fitted(warmup, starts)
+    if system.dt or system.network:
+        return best
+    # The search clamps roots, so it may have ended where the equations are not defined.
+    inside = warmup.adaptive(keeps_to_domain=True)
+    if inside.loss(best) < np.inf:
+        return best
+    return _fitted(
+        inside, np.column_stack([best, starts, (states.centre + states.size * scatter).T])
+    )
+
+
+def _fitted(warmup: Problem, starts: np.ndarray) -> np.ndarray:
+    refined = partial(Problem.refined, share=1e-4, floor=1e-20, or_adaptive=True)
+    problem = refined(warmup, starts[:, 0])
     ranked = np.argsort(problem.losses(starts), kind="stable")
     objective = Objective(problem, _PENALTY)
-    chosen = {0, *ranked[: _REFINED - 1]} if len(states.centre) <= _FEW_STATES else ranked[:1]
+    chosen = {0, *ranked[: _REFINED - 1]} if len(starts) <= _FEW_STATES else ranked[:1]
     descents = [Descent(objective, starts[:, k]).run(50, tolerance=1e-2) for k in chosen]
     best = min(descents, key=lambda descent: descent.value).candidate
-    problem = problem.refined(best, share=1e-4, floor=1e-20, most=1024)
-    return Descent(Objective(problem, _PENALTY), best).run(20).candidate
+    return Descent(Objective(refined(problem, best), _PENALTY), best).run(20).candidate

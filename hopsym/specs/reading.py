@@ -6,10 +6,11 @@ from typing import Any
 
 import sympy as sp
 
-from hopsym.errors import InputError, Problems, quoted, suggestion
+from hopsym.errors import InputError, Problems, located, quoted, suggestion
 from hopsym.model.records import Sampling, Span, Training
 from hopsym.model.system import System
 from hopsym.specs import schema
+from hopsym.specs.controllers import read_controller
 from hopsym.specs.declarations import check_bounds, positive
 from hopsym.specs.networks import read_network
 from hopsym.specs.plants import read_equations
@@ -21,6 +22,10 @@ def from_spec(keys: dict[str, Any]) -> System:
     """Build the system that `keys` describe, or raise one error that lists all that is wrong."""
     problems = Problems()
     spec = schema.validate(keys, problems)
+    if isinstance(spec, schema.ControllerSpec):
+        with located("model"):
+            model = from_spec(spec.model)
+        return read_controller(spec, model, problems)
     if isinstance(spec, schema.NetworkSpec):
         system = _with_scales(read_network(spec, problems), spec, problems)
     else:

@@ -1,5 +1,6 @@
 """The keys that a spec may have, and the types of their values."""
 
+import math
 from decimal import Decimal
 from numbers import Real
 from typing import Annotated, Any
@@ -120,17 +121,46 @@ class LocallyRecurrentSpec(NetworkSpec):
     dt: Scalar = None
 
 
-SPECS: dict[str, type[Spec]] = {
+class LimitsTable(Table):
+    min: Measurement = -math.inf
+    max: Measurement = math.inf
+
+
+class ChannelTable(Table):
+    poles: list[Annotated[list[Measurement], Field(min_length=2, max_length=2)]]
+    integral: Measurement | None = None
+
+
+class ControllerSpec(Table):
+    """What `save` writes for a controller."""
+
+    format: int | None = None
+    kind: str
+    inputs: Names
+    divisors: list[Scalar] = Field(default_factory=list)
+    findings: list[str] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
+    steps: dict[str, Scalar]
+    updates: dict[str, Scalar] = Field(default_factory=dict)
+    start: dict[str, Scalar] = Field(default_factory=dict)
+    channels: dict[str, ChannelTable]
+    limits: dict[str, LimitsTable] = Field(default_factory=dict)
+    sources: dict[str, str] = Field(default_factory=dict)
+    model: dict[str, Any]
+
+
+SPECS: dict[str, type[Spec | ControllerSpec]] = {
     "equations": EquationsSpec,
     "hopfield": HopfieldSpec,
     "hidden-layer": HiddenLayerSpec,
     "interconnected": InterconnectedSpec,
     "locally-recurrent": LocallyRecurrentSpec,
+    "controller": ControllerSpec,
 }
 _NESTED_KEYS = [*TrainingTable.model_fields, *SpanTable.model_fields, *ScalingTable.model_fields]
 
 
-def validate(keys: dict[str, Any], problems: Problems) -> Spec:
+def validate(keys: dict[str, Any], problems: Problems) -> Spec | ControllerSpec:
     """Check the keys and their types.
 
     Where only optional keys or single equations are at fault, the spec is returned without them,
@@ -169,6 +199,7 @@ def validate(keys: dict[str, Any], problems: Problems) -> Spec:
 _NEEDED_TO_GO_ON = {
     *("inputs", "outputs", "measured", "parameters", "dynamics", "matrices"),
     *("neurons", "states", "hidden", "layers", "filter_order"),
+    *("steps", "channels", "model"),
 }
 
 

@@ -76,7 +76,8 @@ def _table_lines(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     sections = {
         key: value
         for key, value in table.items()
-        if isinstance(value, dict) and (not prefix or dict in map(type, value.values()))
+        if isinstance(value, dict)
+        and (prefix in ("", "model.") or dict in map(type, value.values()))
     }
     yield from (_pair(key, value) for key, value in table.items() if key not in sections)
     for key, section in sections.items():

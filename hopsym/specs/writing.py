@@ -5,6 +5,7 @@ from typing import Any
 
 import sympy as sp
 
+from hopsym.model.controller import Controller
 from hopsym.model.display import printer_for
 from hopsym.model.hidden_layer import HiddenLayer
 from hopsym.model.hopfield import Hopfield
@@ -16,6 +17,7 @@ from hopsym.model.parameters import Parameter
 from hopsym.model.records import Training
 from hopsym.model.slots import Slot
 from hopsym.model.system import System
+from hopsym.specs.controllers import controller_keys
 from hopsym.specs.declarations import FREE, PARAMETER_KEYS
 from hopsym.specs.schema import FORMAT
 from hopsym.symbolic.names import unused
@@ -26,6 +28,8 @@ from hopsym.symbolic.walk import symbols_in
 
 def to_spec(system: System) -> dict[str, Any]:
     """Return the keys that `from_spec` turns into the same system."""
+    if isinstance(system, Controller):
+        return {"format": FORMAT, **controller_keys(system), "model": to_spec(system.model)}
     show = printer_for(system, TextPrinter, digits=None, valued=False)
     network, sampling = system.network, system.sampling
     fitted = [p for p in system.free_parameters if p.value is not None]

@@ -44,6 +44,11 @@ def _from_decimal(written: Decimal) -> sp.Rational:
     return sp.Rational.from_coprime_ints(*written.as_integer_ratio())
 
 
+def as_float(number: sp.Expr) -> float:
+    """Return the nearest float. For a rational, sympy's own way takes fifty times as long."""
+    return number.p / number.q if number.is_Rational else float(number)
+
+
 def decimal(text: str) -> Decimal:
     try:
         return Decimal(text)

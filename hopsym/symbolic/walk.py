@@ -72,6 +72,16 @@ def substitute(
     return fold(expressions, lambda leaf: values.get(leaf, leaf), rebuild)
 
 
+def expanded(
+    expressions: Sequence[sp.Expr], definitions: Mapping[sp.Symbol, sp.Expr]
+) -> list[sp.Expr]:
+    """Write out names, each of which is defined in terms of earlier ones."""
+    known: dict[sp.Symbol, sp.Expr] = {}
+    for name, value in definitions.items():
+        (known[name],) = substitute([value], known)
+    return substitute(expressions, known)
+
+
 def adopt(expression: sp.Expr) -> sp.Expr:
     """Rebuild a user's sympy expression from our symbols, exact numbers and functions."""
 

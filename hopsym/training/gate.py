@@ -32,7 +32,7 @@ class Gate:
         if task.system.network:
             return problem
         start = first_states(task, problem, random_weights(task, np.random.default_rng(0), 1))
-        return problem.refined(start[:, 0], share=1e-6, floor=1e-9, most=64)
+        return problem.refined(start[:, 0], share=1e-6, floor=1e-9)
 
     def losses(self, candidates: np.ndarray) -> np.ndarray:
         """A candidate with an unstable filter ranks last, like one that overflows."""

@@ -45,7 +45,7 @@ def _best_sampled(
     task: Task, windows: Problem, count: int, random: np.random.Generator
 ) -> list[Start]:
     candidates = first_states(task, windows, random_weights(task, random, max(_SAMPLED, count)))
-    windows = windows.refined(candidates[:, 0], share=0.1, floor=1e-9, most=64)
+    windows = windows.refined(candidates[:, 0], share=0.1, floor=1e-9)
     ranked = 1 + np.argsort(windows.losses(candidates[:, 1:]), kind="stable")
     starts = []
     for candidate in candidates[:, [0, *ranked[: count - 1]]].T:

@@ -15,7 +15,7 @@ from hopsym.model.display import headline, latex_rows, roots_text
 from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.numeric.functions import to_numpy
-from hopsym.numeric.simulation import Simulation, run_from, simulate
+from hopsym.numeric.simulation import Simulation, free_run, run_from
 from hopsym.structure.point import operating_point
 from hopsym.structure.zero_dynamics import ZeroDynamics, zero_dynamics
 from hopsym.training.baseline import linear_runs
@@ -74,7 +74,7 @@ class Fit(Result):
 
     @cached_property
     def tests(self) -> tuple[Simulation, ...]:
-        return tuple(simulate(self.system, log, warmup=self.warmup) for log in self.test_logs)
+        return tuple(free_run(self.system, log, self.warmup) for log in self.test_logs)
 
     @cached_property
     def linear(self) -> tuple[Simulation, ...]:
@@ -82,7 +82,7 @@ class Fit(Result):
         runs = linear_runs(self.system, self.logs)
         return (
             *runs,
-            *(simulate(runs[0].system, log, warmup=self.warmup) for log in self.test_logs),
+            *(free_run(runs[0].system, log, self.warmup) for log in self.test_logs),
         )
 
     @cached_property

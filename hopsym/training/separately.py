@@ -62,7 +62,7 @@ def train_separately(task: Task, options: Options, train: Callable[[Task], Outco
             state = candidate[task.problem.state_entries(index)]
             state[block.start : block.stop] = found[part.problem.state_entries(index)]
         history += outcome.history
-    problem = task.problem.refined(candidate, share=1e-3, floor=1e-12, most=64)
+    problem = task.problem.refined(candidate, share=1e-3, floor=1e-12)
     return Outcome(problem, candidate, tuple(history))
 
 

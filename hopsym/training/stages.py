@@ -144,8 +144,11 @@ class Stages:
         return NEGLIGIBLE if self.task.system.network else NEGLIGIBLE**1.5
 
     def _refined(self, descent: Descent, share: float) -> Descent:
-        problem, most = descent.objective.problem, 64 if self.task.system.network else 1024
-        finer = problem.refined(descent.candidate, share=share, floor=self.enough, most=most)
+        # Differences by each weight of a network would cost too much.
+        problem, is_small = descent.objective.problem, self.task.system.network is None
+        finer = problem.refined(
+            descent.candidate, share=share, floor=self.enough, or_adaptive=is_small
+        )
         if finer is problem:
             return descent
         return replace(descent, objective=replace(descent.objective, problem=finer))

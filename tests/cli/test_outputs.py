@@ -94,6 +94,11 @@ def test_a_users_file_is_not_replaced(refusal, line):
     assert re.match(f"Error: {line.split()[-1]}: .* delete that file first", refusal(line))
 
 
+def test_simulate_does_not_replace_a_log_that_python_wrote(refusal):
+    Path("run3.csv").write_text("t,u,y\n0.0,1.0,0.0\n1.0,1.0,0.43\n")
+    assert "other columns: t, u and y" in refusal(f"{SIMULATE} -o run3.csv")
+
+
 @pytest.mark.parametrize("line", [SIMULATE, EXPORT])
 def test_only_fit_replaces_a_fitted_model(run, refusal, line):
     run(f"{FIT} -o model.toml")

@@ -1,4 +1,3 @@
-import ctypes
 import shutil
 import subprocess
 
@@ -29,26 +28,6 @@ def simulated(system):
     return hs.simulate(system, {"t": time, "u": DRIVE}, initial_state=[0.1] * len(system.states))
 
 
-@pytest.fixture
-def compiled(tmp_path):
-    if not shutil.which("gcc"):
-        pytest.skip("there is no gcc")
-
-    def build(system, **options):
-        hs.to_c(system, tmp_path / "model.c", name="f", **options)
-        flags = "-std=c99 -Wall -Wextra -Werror -pedantic -O1 -shared -fPIC model.c -o model.so -lm"
-        subprocess.run(["gcc", *flags.split()], cwd=tmp_path, check=True)
-        library = ctypes.CDLL(str(tmp_path / "model.so"))
-
-        def call(name, *arguments):
-            converted = (a.ctypes if np.ndim(a) else ctypes.c_double(a) for a in arguments)
-            return getattr(library, f"f_{name}")(*converted)
-
-        return call
-
-    return build
-
-
 def run_in_c(call, run):
     system, u = run.system, DRIVE[:, None]
     x, y = run.states[0].copy(), np.empty_like(run.response.values, order="C")
@@ -69,9 +48,10 @@ def test_c_matches_simulate_without_tuning(compiled, kind):
 
 
 @pytest.mark.parametrize("hold", ["zero-order", "linear", "cubic"])
-def test_c_with_the_same_substeps_matches_to_rounding(compiled, hold):
+def test_c_follows_each_hold_with_or_without_fixed_substeps(compiled, hold):
     run = simulated(scaled(NETWORKS["hopfield"](hold=hold)))
-    assert run_in_c(compiled(run.system, substeps=run.substeps), run) < 1e-12
+    assert run_in_c(compiled(run.system), run) < 1e-11
+    assert run_in_c(compiled(run.system, substeps=run.substeps), run) < 1e-7
 
 
 def test_any_name_and_function_is_safe_in_c(compiled):
@@ -161,3 +141,32 @@ def test_the_linearisation_is_that_of_python_control():
     for name in "ABCD":
         assert getattr(ours, name) == pytest.approx(getattr(theirs, name), abs=1e-5)
     assert ours.state_labels == ["x1", "x2"]
+
+
+@pytest.mark.parametrize("dt", [0, 0.1])
+@pytest.mark.parametrize("lost", [np.nan, np.inf])
+def test_a_controller_in_c_holds_through_a_lost_measurement_and_recovers(compiled, dt, lost):
+    plant = hs.equations({"y": "y/2 + u"}, dt=dt)
+    call = compiled(hs.linearizing_controller(plant, limits=(-9, 9)))
+    period = [] if dt else [0.1]
+
+    def commands(readings):
+        x, u, seen = np.zeros(1), np.zeros(1), []
+        call("init", x, np.array([1, readings[0]]))
+        for given in (np.array([1, reading]) for reading in readings):
+            statuses = call("outputs", x, given, u), call("step", x, given, *period)
+            seen.append((u[0], min(statuses) >= 0))
+        return seen
+
+    clean = commands([0, 0.1, 0.2])
+    assert commands([0, 0.1, lost, 0.2]) == [*clean[:2], (clean[1][0], False), clean[2]]
+    assert commands([lost, 0, 0.1, 0.2])[2:] == clean[1:]
+
+
+@pytest.mark.skipif(not shutil.which("gcc"), reason="there is no gcc")
+def test_prefixes_that_differ_in_case_share_a_file():
+    one, two = hs.equations({"y": "u - y"}), hs.equations({"y": "z", "z": "u - sign(z)"})
+    code = hs.to_c(one, name="tank") + hs.to_c(two, name="Tank")
+    code += "typedef int check[TANK_STATES == 1 && Tank_STATES == 2 ? 1 : -1];"
+    flags = "-std=c99 -Wall -Wextra -Werror -O2 -c -o /dev/null -x c -"
+    assert subprocess.run(["gcc", *flags.split()], input=code.encode()).returncode == 0

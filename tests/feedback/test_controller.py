@@ -86,7 +86,7 @@ def test_an_input_that_runs_away_has_not_settled():
     controller = hs.linearizing_controller(plant, poles=-1)
     held, lost = (hs.closed_loop(controller, target=target) for target in (0.8, 1.2))
     assert held.settling_time and lost.final_error[0] < 1e-6
-    assert lost.settling_time is None and "u running away" in str(lost)
+    assert lost.settling_time is None and "u" in lost.runaways
 
 
 def test_a_loop_that_steps_over_a_pole_of_the_law_has_not_settled():

@@ -96,5 +96,6 @@ def test_tied_entries_are_worked_out_once_they_have_values():
 
 def test_a_run_is_noted_only_well_beyond_the_range_of_training():
     span = Span("level", 0, 4, 10)
-    assert span.range_notes(-0.9, 10.9) == span.range_notes(float("nan"), float("nan")) == []
-    assert "from -1.1 to 3, and there from 0 to 10" in span.range_notes(-1.1, 3)[0]
+    assert span.range_notes(np.array([-0.9, np.nan, 10.9]), "level") == []
+    (note,) = span.range_notes(np.array([-1.1, np.nan, 3]), "level")
+    assert "from -1.1 to 3, and there from 0 to 10" in note

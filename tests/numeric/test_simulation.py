@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -59,10 +61,36 @@ def test_a_tank_drains_to_zero_and_stays_there():
     assert run["h"] == pytest.approx(np.maximum(1 - t / 2, 0) ** 2, abs=1e-6)
 
 
-def test_an_overflow_is_said_and_scores_infinity():
+def test_an_overflow_is_an_error_that_keeps_the_run_so_far():
     t = np.linspace(0, 2, 21)
-    run = hs.simulate(hs.equations({"y": "y^2"}), {"t": t, "y": t}, initial_state=[1], warmup=0)
-    assert run.rmse == {"y": np.inf} and "overflows" in str(run)
+    with pytest.raises(hs.SimulationError, match="t = 1, the equation of y overflows") as caught:
+        hs.simulate(hs.equations({"y": "y^2"}), {"t": t, "y": t}, initial_state=[1], warmup=0)
+    assert caught.value.run["y"][:10] == pytest.approx(1 / (1 - t[:10]))
+    assert pickle.loads(pickle.dumps(caught.value)).run.rmse == {"y": np.inf}
+
+
+def test_the_warm_up_of_a_stiff_system_finds_its_state():
+    stiff = hs.equations({"x": "2e7*(z - x)", "z": "u - z"}, outputs={"y": "x"})
+    t = np.arange(30) / 10
+    run = hs.simulate(stiff, {"t": t, "u": 1 + 0 * t, "y": 1 + 2 * np.exp(-t)}, warmup=10)
+    assert run.initial_state["z"] == pytest.approx(3, abs=1e-5) and run.rmse["y"] < 1e-5
+
+
+@pytest.mark.parametrize("root", ["sqrt(h)", "sqrt(h + h^3)"])
+def test_noise_on_an_empty_tank_gives_no_level_below_zero(root):
+    t, u = np.arange(30.0), np.repeat([0, 1, 0], 10)
+    log = {"t": t, "u": u, "h": np.where(t < 10, -0.01, np.nan)}
+    assert 0 <= hs.simulate(hs.equations({"h": f"u - {root}"}), log).initial_state["h"] < 0.05
+
+
+def test_a_note_on_the_range_quotes_the_log_or_says_that_it_is_the_model():
+    t = np.linspace(0, 5, 51)
+    lag = hs.equations({"y": "k*u - y"}, parameters={"k": "*"})
+    model = hs.fit(lag, {"t": t, "u": 1 + 0 * t, "y": 1 - np.exp(-t)}).system
+    (note,) = hs.simulate(model, {"t": t, "u": 1 + 0 * t, "y": 7 * t}, warmup=1).notes
+    assert note.startswith("y leaves") and "from 0 to 35," in note
+    (note,) = hs.simulate(model, {"t": t, "u": 1 + 0 * t}, initial_state=[9]).notes[-1:]
+    assert note.startswith("the model's y leaves") and "to 9," in note
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,9 @@ import numpy as np
 
 from hopsym.numeric.drive import Drive
 from hopsym.numeric.evaluator import Run
-from hopsym.numeric.kernel.compiler import Compiled, compiled, native_width
+from hopsym.numeric.kernel.compiler import Compiled, compiled
 from hopsym.numeric.kernel.loops import Sensitivity, Simulation
+from hopsym.numeric.machine_code import native_width
 from hopsym.numeric.program import Program
 
 _CACHE_LINE = 8  # doubles
