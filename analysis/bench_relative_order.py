@@ -1,12 +1,16 @@
 """Relative order of a Hopfield chain with symbolic weights and r = n, beside other tools.
 
-Each time includes building the model. The peers run the textbook loop, and stop at the sizes
+Each time includes building the model. CasADi reads the Jacobian's sparsity and evaluates the gain
+at one point, which proves nothing. sympy and symbtools run the textbook loop, and stop at the size
 beyond which they take minutes.
 """
+
+from functools import partial
 
 import numpy as np
 import sympy as sp
 from sympy.core.cache import clear_cache
+from threadpoolctl import threadpool_limits
 
 import hopsym as hs
 from analysis.timing import cpu_seconds, print_table
@@ -91,15 +95,47 @@ def with_symbtools(n):
         h = symbtools.lie_deriv(h, f, x)
 
 
-def with_casadi(n):
+def order_at_a_point(x, weights, f, g):
+    """Return the order of x[0] as the shortest path gives it, or None if the gain there is 0.
+
+    The first J^k g whose sparsity has an entry for x[0] holds the gain. Once paths cancel, later
+    powers are no Lie derivatives, so the method can go no further.
+    """
     import casadi
 
-    x, f, g = (casadi.vertcat(*v) for v in fields(n, casadi.SX.sym, casadi.tanh))
-    h = x[0]
-    for order in range(1, n + 1):
-        if not casadi.jtimes(h, x, g).is_zero():
-            return order
-        h = casadi.jtimes(h, x, f)
+    uniform = np.random.default_rng(0).uniform
+    # Slopes near 1 keep the product along a chain of 1,000 from underflowing.
+    point = [uniform(0, 0.1, x.numel())]
+    point += [casadi.DM(w.sparsity(), uniform(0.5, 1.5, w.nnz())) for w in weights]
+    J, reached = casadi.Function("slopes", [x, *weights], [casadi.jacobian(f, x), g])(*point)
+    for order in range(1, x.numel() + 1):
+        if reached.has_nz(0, 0):
+            return order if float(reached[0]) else None
+        reached = J @ reached
+
+
+def with_casadi(n, banded=False):
+    """Write the network with matrix symbols, which is CasADi's quickest form."""
+    from casadi import MX, Sparsity, tanh
+
+    links = Sparsity.banded(n, 1) if banded else Sparsity.lower(n) + Sparsity.band(n, -1)
+    x, b, W = MX.sym("x", n), MX.sym("b", n), MX.sym("W", links)
+    g = MX.sym("gamma", Sparsity.unit(n, n - 1))
+    return order_at_a_point(x, [b, W, g], W @ tanh(x) - b * x, g)
+
+
+def with_casadi_scalars(n):
+    """Write the network term by term, with a symbol for each weight as hopsym has."""
+    from casadi import SX, sparsify, tanh, vertcat
+
+    symbols = []
+
+    def symbol(name):
+        symbols.append(SX.sym(name))
+        return symbols[-1]
+
+    x, f, g = (vertcat(*v) for v in fields(n, symbol, tanh))
+    return order_at_a_point(x, [vertcat(*symbols[n:])], f, sparsify(g))
 
 
 def seconds(job, n):
@@ -109,35 +145,38 @@ def seconds(job, n):
 
     first, order = cpu_seconds(run)
     assert order == n
-    return first if first > 1 else cpu_seconds(run, repeats=3)[0]
+    return first if first > 1 else cpu_seconds(run, repeats=5)[0]
+
+
+def dense_row(n):
+    jobs = partial(ours, dense), with_casadi, with_casadi_scalars
+    own, matrices, scalars = (seconds(job, n) for job in jobs)
+    loops = [seconds(job, n) if n <= 7 else "" for job in (with_sympy, with_symbtools)]
+    return [n, own, matrices, matrices / own, scalars, scalars / own, *loops]
+
+
+def other_row(name, build, n, peer=None):
+    own = seconds(partial(ours, build), n)
+    theirs = peer and seconds(peer, n)
+    return [name, f"{n:,}", own, *([theirs, theirs / own] if peer else ["", ""])]
 
 
 def main():
-    peers = {
-        "sympy": (with_sympy, 7),
-        "symbtools": (with_symbtools, 7),
-        "CasADi": (with_casadi, 15),
-    }
-    for job in (lambda n: ours(dense, n), *(job for job, _ in peers.values())):
+    for job in (partial(ours, dense), with_casadi, with_sympy, with_symbtools):
         job(2)  # imports are not timed
-    rows = []
-    for n in (3, 5, 7, 12, 15):
-        own = seconds(lambda n: ours(dense, n), n)
-        times = [seconds(job, n) if n <= most else "" for job, most in peers.values()]
-        rows.append([n, own, *times, times[-1] / own])
-    print_table(["n", "hopsym, s", *(f"{name}, s" for name in peers), "CasADi / hopsym"], rows)
-
-    casadi, large = rows[-1][-2], []
-    for name, build, n in [
-        ("dense below the chain", dense, 100),
-        ("tridiagonal", tridiagonal, 1000),
-        ("typed as equations", typed_chain, 50),
-        ("one cancellation halfway", forked_chain, 20),
-        ("mixed coordinates: 19 cancellations", mixed_chain, 20),
-    ]:
-        own = seconds(lambda n, build=build: ours(build, n), n)
-        large.append([name, n, own, casadi / own])
-    print_table(["Chain", "n", "hopsym, s", "CasADi at n = 15 / hopsym"], large)
+    casadi = ["CasADi, matrices", "Ratio"]
+    chains = [
+        ("Tridiagonal", tridiagonal, 1000, partial(with_casadi, banded=True)),
+        ("Typed as equations", typed_chain, 50),
+        ("One cancellation halfway", forked_chain, 20),
+        ("In coordinates that mix all states, so 19 cancellations", mixed_chain, 20),
+    ]
+    with threadpool_limits(1):
+        print_table(
+            ["n", "hopsym", *casadi, "CasADi, scalars", "Ratio", "sympy", "symbtools"],
+            map(dense_row, (3, 5, 7, 15, 50, 100, 200)),
+        )
+        print_table(["Chain", "n", "hopsym", *casadi], (other_row(*chain) for chain in chains))
 
 
 if __name__ == "__main__":
