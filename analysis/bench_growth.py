@@ -1,13 +1,12 @@
-"""How the time and memory of a default fit, and of a simulation, grow with the log."""
+"""How the time and memory of a fit with its report, and of a simulation, grow with the log."""
 
 import resource
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import hopsym as hs
-from analysis.timing import cpu_seconds, print_table
+from analysis.timing import cpu_seconds, in_new_process, print_table, reported_fit
 
 
 def measure(rows):
@@ -16,16 +15,16 @@ def measure(rows):
     plant = hs.equations({"y": "v", "v": "u - y - 0.4*v - 0.5*y^3"}, outputs={"y": "y"})
     log = {"t": np.arange(rows) / 4, "u": np.repeat(random.normal(0, 0.5, rows // 4), 4)}
     log["y"] = hs.simulate(plant, log)["y"] + random.normal(0, 0.01, rows)
-    design, fit = hs.hidden_layer(2, 6, feedback="full"), hs.fit
-    fitting, result = cpu_seconds(lambda: fit(design, log, jobs=1))
-    simulating, run = cpu_seconds(lambda: hs.simulate(result.system, log))
+    fitting, result = reported_fit(hs.hidden_layer(2, 6, feedback="full"), log)
+    with threadpool_limits(1):
+        simulating, run = cpu_seconds(lambda: hs.simulate(result.system, log))
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
     return [f"{rows:,}", fitting, simulating, megabytes, run.rmse["y"]]
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-        print_table(
-            ["Rows", "Fit, s", "Simulation, s", "Peak memory, MB", "RMSE (the noise is 0.01)"],
-            fresh.map(measure, (10_000, 100_000, 1_000_000)),
-        )
+    header = ["Rows", "Fit and report, s", "Simulation, s", "Peak memory, MB"]
+    print_table(
+        [*header, "Training RMSE (the noise is 0.01)"],
+        (in_new_process(measure, rows) for rows in (10_000, 100_000, 1_000_000)),
+    )
