@@ -1,68 +1,73 @@
-"""Default fits beside jax-sysid, on the same network and rows, over five seeds.
+"""Fits beside those of jax-sysid, on the same rows and with as many states, over ten seeds.
 
 Usage: python -m analysis.bench_sysid DATA_FOLDER PYTHON_WITH_JAX_SYSID
 
-Each fit has a process of its own, so compilation counts for both. Imports count for neither.
+Each fit has a process of its own, so compiling counts for both. Our fits are those of
+bench_accuracy, with their reports. The two tools take turns, so that they meet the same load.
 """
 
 import json
+import os
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 
 import hopsym as hs
-from analysis.datasets import CASES
-from analysis.timing import cpu_seconds, print_table
-from hopsym.training.signals import describe
+from analysis.bench_accuracy import trial
+from analysis.datasets import CASES, SEEDS
+from analysis.timing import in_new_process, print_table
 
-# States, feedback and training rows; each has 8 neurons and a held input.
-NETWORKS = {
-    "Tanks, diagonal feedback, V": (2, "diagonal", None),
-    "Silverbox, mV": (2, "diagonal", 8192),
-    "Drives, low": (4, "full", None),
-    "Drives, high": (4, "full", None),
-    "Hair dryer": (3, "full", None),
-}
-
-
-def by_hopsym(system, train, test, warmup, seed):
-    fit = hs.fit
-    seconds, result = cpu_seconds(
-        lambda: fit(system, train, test=test, warmup=warmup, seed=seed, jobs=1)
-    )
-    return seconds, result.tests[0].rmse["y"]
+PLANTS = [
+    "Tanks, default keys, V",
+    "Silverbox, default keys, 8,192 rows, mV",
+    "Drives, low",
+    "Drives, high",
+    "Hair dryer",
+]
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false"}
 
 
-def by_peer(python, system, train, test, warmup, seed):
-    network, signals = system.network, describe(system, [train])
-    job = {"states": network.state_count, "hidden": network.hidden, "seed": seed}
-    job |= {"full": network.feedback == "full", "warmup": warmup}
+def peer_trial(python, system, train, test, warmup, seed):
+    """Return jax-sysid's seconds, training RMSE and test RMSE. A run that blows up scores inf."""
+    job = {"states": len(system.states), "seed": seed, "warmup": warmup}
     job |= {"train": train.values.T.tolist(), "test": test.values.T.tolist()}
-    job["rate"] = signals.rate * signals.step  # the peer gets our time scale too
-    command = [python, Path(__file__).with_name("sysid_peer.py")]
-    run = subprocess.run(command, input=json.dumps(job), capture_output=True, text=True, check=True)
-    return json.loads(run.stdout.splitlines()[-1])
+    run = subprocess.run(
+        [python, Path(__file__).with_name("sysid_peer.py")],
+        input=json.dumps(job),
+        env=os.environ | ONE_THREAD,
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    )
+    return [np.inf if np.isnan(x) else x for x in json.loads(run.stdout.splitlines()[-1])]
+
+
+def by_peer(*job):
+    """Return the seconds and the test RMSE of `peer_trial`."""
+    seconds, _, error = peer_trial(*job)
+    return seconds, error
 
 
 def row(name, folder, python):
-    (states, feedback, rows), case = NETWORKS[name], CASES[name]
-    system = hs.hidden_layer(states, 8, feedback=feedback)
-    train, test = (hs.read_log(case.log(folder, part), system) for part in ("train", "test"))
-    train = hs.Log(train.names, train.time[:rows], train.values[:rows])
-    jobs = [(system, train, test, case.warmup, seed) for seed in range(5)]
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
-        ours = np.median([fresh.submit(by_hopsym, *job).result() for job in jobs], axis=0)
-    theirs = np.median(np.nan_to_num([by_peer(python, *job) for job in jobs], nan=np.inf), axis=0)
-    errors = case.factor * ours[1], case.factor * theirs[1]
-    return [name, *errors, ours[0], theirs[0], theirs[0] / ours[0]]
+    case, ours, theirs = CASES[name], [], []
+    logs = [hs.read_log(case.log(folder, part), case.system) for part in ("train", "test")]
+    for seed in SEEDS:
+        own = in_new_process(trial, case, folder, seed)
+        ours.append([own.seconds, *own.errors])
+        theirs.append(peer_trial(python, case.system, *logs, case.warmup, seed))
+    our_seconds, our_error = np.median(ours, axis=0)
+    seconds, trained, tested = np.transpose(theirs)
+    errors = case.factor * np.median(tested), case.factor * tested[trained.argmin()]
+    scores = [cell for error in errors for cell in (error, error / our_error)]
+    spread = f"{case.factor * tested.min():.3g} to {case.factor * tested.max():.3g}"
+    return [name, spread, *scores, np.median(seconds), np.median(seconds) / our_seconds]
 
 
 if __name__ == "__main__":
+    scores = ["jax-sysid's RMSE", "Median", "Ratio", "Ten starts", "Ratio"]
     print_table(
-        ["Plant", "Our RMSE", "jax-sysid's", "Our CPU, s", "jax-sysid's", "Speed ratio"],
-        (row(name, *sys.argv[1:]) for name in NETWORKS),
+        ["Plant", *scores, "CPU, s", "Ratio"],
+        (row(name, *sys.argv[1:]) for name in PLANTS),
     )
