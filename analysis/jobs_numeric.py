@@ -63,7 +63,7 @@ def simulate(large):
 
     The input is made of ramps, since python-control interpolates it.
     """
-    n, rows = (50, 5_000) if large else (4, 500)
+    n, rows = (50, 5_000) if large else (5, 1_000)
     loop, time, start = dense_loop(n), STEP * np.arange(rows + 1), np.zeros(n)
     corners = np.random.default_rng(SEED).uniform(-2, 2, rows // RAMP + 1)
     u, (by_scipy, by_control) = np.interp(time, time[::RAMP], corners), solvers(loop)
@@ -76,11 +76,12 @@ def simulate(large):
         for tolerance in 10.0 ** np.arange(math.ceil(math.log10(error)) + 1, -14, -1):
             seconds, y = timed(by_scipy, method, tolerance)
             if abs(y - exact).max() <= error:
-                return seconds, method, tolerance
+                return min(seconds, timed(by_scipy, method, tolerance)[0]), method, tolerance
         return np.inf, method, None
 
     def peers(run):
-        error = abs(run["y"] - exact).max()
+        # Ours is at the limit of the reference, which no peer should be asked to beat.
+        error = max(abs(run["y"] - exact).max(), 1e-11)
         seconds, *choice = min(matching(method, error) for method in ("RK45", "DOP853", "LSODA"))
         return {
             f"at an error of {error:.0e}, solve_ivp": seconds,

@@ -13,6 +13,7 @@ import hopsym as hs
 from hopsym.cli.main import main
 
 ROOT = Path(__file__).parents[1]
+C_FLAGS = "-std=c99 -Wall -Wextra -Werror -pedantic -O1 -shared -fPIC -x c - -lm"
 
 settings.register_profile(
     "quick",
@@ -54,7 +55,7 @@ def compiled(tmp_path_factory):
 
     def build(system, single=False, **options):
         code, library = hs.to_c(system, name="f", **options), folder / f"{next(numbers)}.so"
-        flags = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-O1", "-shared", "-fPIC", "-x", "c", "-", "-lm"]
+        flags = C_FLAGS.split()
         if single:  # as on a small board
             code = code.replace("<math.h>", "<tgmath.h>\n#define double float")
             flags.append("-fsingle-precision-constant")

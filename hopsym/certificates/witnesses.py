@@ -40,7 +40,7 @@ def refutes(field: Field, witness: Evidence, states: int, inputs: int) -> bool:
     except MalformedError:
         return False
     boxes = [box for guess in guesses if (box := verify_equilibrium(field, guess, u))]
-    if len(boxes) < len(guesses):
+    if len(boxes) < len(guesses) or not all(field.is_defined(box, u) for box in boxes):
         return False
     if test == SEVERAL:
         return are_disjoint(*boxes)

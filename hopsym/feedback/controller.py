@@ -24,7 +24,6 @@ from hopsym.model.system import System
 from hopsym.structure.lie import output_chain
 from hopsym.structure.point import operating_point
 from hopsym.structure.relative_order import RelativeOrder, relative_order
-from hopsym.structure.zero_dynamics import zero_dynamics
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.walk import substitute
 
@@ -101,7 +100,7 @@ def _at_design_point(model: System) -> RelativeOrder:
     if resting.system is model or not resting.obstacle(square=True):
         return resting
     moving = relative_order(replace(model, point=tuple(operating_point(model).values.items())))
-    return moving if zero_dynamics(moving).dimension == 0 else resting
+    return moving if moving.is_full and not moving.obstacle(square=True) else resting
 
 
 def _invertible(order: RelativeOrder) -> tuple[RelativeOrder, list[str]]:

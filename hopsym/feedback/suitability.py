@@ -54,9 +54,9 @@ def require_order(order: RelativeOrder) -> None:
 
 def require_minimum_phase(order: RelativeOrder, hints: Sequence[str]) -> str:
     """Return the finding in words."""
-    zeros = zero_dynamics(order)
-    if zeros.dimension == 0:
+    if order.is_full:
         return "zero dynamics: none"
+    zeros = zero_dynamics(order)
     if zeros.minimum_phase == "proved":
         return "minimum phase: proved (at the point)"
     if zeros.minimum_phase == "refuted":

@@ -37,16 +37,18 @@ def printer_for(
 
 
 def roots_text(roots: Iterable[complex], *, discrete: bool = False) -> str:
-    """List the roots of a real polynomial, with each conjugate pair written once.
+    """List the roots of a real polynomial, least stable first, and each conjugate pair once.
 
     A `discrete` root gets enough digits to show on which side of the unit circle it lies.
 
     Examples
     --------
     >>> roots_text([-1 + 6j, -1 - 6j, -1 / 3]), roots_text([1.00000012345], discrete=True)
-    ('-1 ± 6j and -0.33333', '1.000000123')
+    ('-0.33333 and -1 ± 6j', '1.000000123')
     """
-    return listing(_root_text(root, discrete) for root in roots if root.imag >= 0) or "none"
+    upper = [root for root in roots if root.imag >= 0]
+    upper.sort(key=lambda root: -abs(root) if discrete else -root.real)
+    return listing(_root_text(root, discrete) for root in upper) or "none"
 
 
 def _root_text(root: complex, discrete: bool) -> str:

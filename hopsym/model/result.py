@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from dataclasses import fields
 from typing import Any
 
 from hopsym.model.typesetting import aligned_latex
@@ -28,6 +29,10 @@ class Result(ABC):
     def caption(self) -> str:
         """Return the text that goes above the typeset equations."""
         return str(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out what was worked out since, which may hold balls. They do not pickle."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
 
     def __repr__(self) -> str:
         return str(self)

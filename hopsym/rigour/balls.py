@@ -1,16 +1,14 @@
 """Expressions in ball arithmetic: each result is certain to contain the true value."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import sympy as sp
 from flint import arb, fmpq
 
 from hopsym.symbolic.functions import operation
-from hopsym.symbolic.walk import fold, nodes
-
-_KINKS = frozenset({"abs", "sign", "min", "max"})
+from hopsym.symbolic.walk import fold
 
 
 def enclose(expressions: Sequence[sp.Expr], point: Mapping[sp.Symbol, arb]) -> list[arb]:
@@ -43,10 +41,6 @@ def ball(constant: sp.Expr) -> arb:
 
 def excludes_zero(value: arb) -> bool:
     return value.is_finite() and not value.contains(0)
-
-
-def kinks(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
-    return [node for node in nodes(expressions) if node.args and operation(node) in _KINKS]
 
 
 def is_analytic(node: sp.Expr, arguments: Sequence[arb]) -> bool:

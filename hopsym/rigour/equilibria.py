@@ -40,6 +40,10 @@ class Field(Residual):
     def scatter(self, u: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """Return a start for Newton's method for each row of inputs."""
 
+    def is_defined(self, x: Sequence[arb], u: Sequence[arb]) -> bool:
+        """Prove that the rest of the system, such as its outputs, has a value there."""
+        return True
+
     def linearisation(self, x: Sequence[arb], u: Sequence[arb]) -> arb_mat:
         """Enclose the dynamics' Jacobian on a neighbourhood, so that a kink shows both slopes."""
         slopes = self.enclose_slopes([state + arb(0, _TINY) for state in x], u)

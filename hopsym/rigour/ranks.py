@@ -1,17 +1,17 @@
 """Ranks: a lower bound from pivots that exclude zero, and an upper bound from algebra."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 import sympy as sp
 from flint import arb
 
 from hopsym.rigour.algebra import ONE, ZERO, Algebra, Factored, OutOfReach, common_factor
-from hopsym.rigour.balls import excludes_zero, kinks
+from hopsym.rigour.balls import excludes_zero
 from hopsym.rigour.identities import proves_zero
-from hopsym.rigour.witness import Region, restrictions
-from hopsym.symbolic.functions import operation
-from hopsym.symbolic.walk import nodes
+from hopsym.rigour.smoothness import is_nonzero_densely
+from hopsym.rigour.witness import Region
+from hopsym.symbolic.walk import symbols_in
 
 Key = TypeVar("Key", bound=Hashable)
 Vector = dict[sp.Symbol, Factored]
@@ -62,8 +62,11 @@ class Span:
     ([True, False], True)
     """
 
-    def __init__(self, algebra: Algebra, region: Region) -> None:
-        self.algebra, self.region = algebra, region
+    def __init__(
+        self, algebra: Algebra, region: Region, chosen: Collection[sp.Symbol] = ()
+    ) -> None:
+        """Independence need hold only for some value of the `chosen` symbols."""
+        self.algebra, self.region, self.chosen = algebra, region, chosen
         self.basis: dict[sp.Symbol, Vector] = {}
         self.proved = True
         """Whether every vector that was left out is proved to lie in the span."""
@@ -82,7 +85,8 @@ class Span:
                     continue
                 if not self.region.shows_nonzero(written[key], thorough=True):
                     continue
-            self.dense &= _vanishes_on_no_open_set(written[key])
+            variables = set(symbols_in([written[key]])).difference(self.chosen)
+            self.dense &= is_nonzero_densely(written[key], variables)
             self.basis[key] = primitive(algebra, vector)[1]
             return {key: algebra.write(value) for key, value in self.basis[key].items()}
         self.proved &= not vector and (self.dense or not any(entries.values()))
@@ -119,13 +123,3 @@ def generic_rank(rows: Sequence[Mapping[sp.Symbol, sp.Expr]], region: Region) ->
     except OutOfReach:
         return Rank(len(span.basis), proved=False)
     return Rank(len(span.basis), span.proved)
-
-
-def _vanishes_on_no_open_set(nonzero: sp.Expr) -> bool:
-    """A meromorphic function that is nonzero somewhere is so almost everywhere."""
-    if nonzero.is_Mul:
-        return all(map(_vanishes_on_no_open_set, nonzero.args))
-    if operation(nonzero) in ("pow", "abs", "sign") and nonzero.args:
-        return _vanishes_on_no_open_set(nonzero.args[0])
-    jumps = [node for node in nodes([nonzero]) if operation(node) == "atan"]  # as in atan(1/x)
-    return all(node.is_number for node in (*kinks([nonzero]), *restrictions([nonzero]), *jumps))

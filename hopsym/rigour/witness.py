@@ -1,7 +1,7 @@
 """The search for a point at which ball arithmetic proves something nonzero."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import sympy as sp
@@ -144,16 +144,6 @@ class Region:
                     break
             margin = rng.uniform(0.1, 1) * 10.0 ** -rng.choice((0, 0, 1, 3, 7, 15, 40))
             at(place + (margin if place > start else -margin))
-
-
-def restrictions(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
-    """List the parts of the expressions that are undefined on some open set."""
-    return [
-        node
-        for node in nodes(expressions)
-        if operation(node) in ("log", "asin", "acos")
-        or (operation(node) == "pow" and not node.args[1].is_Integer)
-    ]
 
 
 def _doubtful_factors(expressions: Sequence[sp.Expr], point: Point) -> Sequence[sp.Expr]:

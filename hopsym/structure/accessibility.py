@@ -20,6 +20,7 @@ from hopsym.structure.flow import SERIES_EFFORT, Balls, Flow
 from hopsym.structure.lie import bracket, rate
 from hopsym.structure.point import operating_point
 from hopsym.symbolic.calculus import gradient
+from hopsym.symbolic.walk import symbols_in
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,12 +31,13 @@ class RankCondition(Result):
     rank: int
     states: int
     proved: bool
-    """Whether the rank is exactly that. It is never less."""
+    """Whether it is exactly that at almost every state. It is at least that on some open set."""
     full_at_point: bool | None
     """Whether the rank is full at the point itself. None if that is undecided."""
+    doubt: str = ""
 
     def __str__(self) -> str:
-        evidence = "proved" if self.proved else "at least; no more was found"
+        evidence = "proved" if self.proved else self.doubt
         text = f"{self.claim.capitalize()} rank: {self.rank} of {self.states} ({evidence})"
         if self.rank < self.states:
             return text
@@ -128,19 +130,33 @@ def _condition(
             region.witness(doubts, precisions=PRECISIONS[: 2 + (most > 20)])
         return best
 
+    # Across a break, a rank may fall. One that only the inputs meet can be kept clear of.
+    is_dense = set(graph.system.states).isdisjoint(symbols_in(graph.breaks))
     rank = Rank(value := witnessed(graph.region), proved=value == most)
-    if not rank.proved:
-        rank = max(rank, _closure(graph, seeds, moved))
-    if rank.value < states:
-        return RankCondition(claim, rank.value, states, rank.proved, False if rank.proved else None)
-    here = witnessed(graph.region.on(operating_point(graph.system).box)) == states
-    return RankCondition(claim, states, states, True, here or None)
+    if not (rank.proved and is_dense):
+        spanned, is_spanned_densely = _closure(graph, seeds, moved)
+        is_dense |= is_spanned_densely and spanned.value >= rank.value
+        rank = max(rank, spanned)
+    doubt = ""
+    if rank.value and not is_dense:
+        doubt = "on some open set; beyond a kink it may be less"
+    elif rank.value < most and graph.jumps(graph.expressions):
+        doubt = "at least; a jump, such as sign(), may add what no derivative shows"
+    elif not (rank.proved or rank.value == most):
+        doubt = "at least; no more was found"
+    here: bool | None = None if doubt else False
+    if rank.value == states:
+        here = witnessed(graph.region.on(operating_point(graph.system).box)) == states or None
+    return RankCondition(claim, rank.value, states, not doubt, here, doubt)
 
 
 def _closure(
     graph: Dependence, seeds: Callable[[Row], Iterable[Row]], moved: Callable[[Row, Row], Row]
-) -> Rank:
-    """Grow the least span that holds the seeds, and that neither time nor an input changes."""
+) -> tuple[Rank, bool]:
+    """Grow the least span that holds the seeds, and that neither time nor an input changes.
+
+    Also say whether it has that rank at almost every state.
+    """
     system = graph.system
     dynamics = dict(zip(system.states, graph.valued(graph.equations.values()), strict=True))
     outputs = graph.valued(graph.outputs.values())
@@ -148,15 +164,15 @@ def _closure(
     if system.dt:  # only for a linear system are the steps and the brackets the same
         slopes = [gradient(f, graph.variables) for f in (*dynamics.values(), *outputs)]
         if any(graph.read_by(slope) for row in slopes for slope in row.values()):
-            return Rank(0, proved=False)
-    span = Span(Algebra([*dynamics.values(), *outputs], 3 * BUDGET), graph.region)
+            return Rank(0, proved=False), False
+    span = Span(Algebra([*dynamics.values(), *outputs], 3 * BUDGET), graph.region, system.inputs)
     try:
         for vector in pending:
             if len(span.basis) < len(dynamics) and (new := span.add(vector)):
                 pending += [moved(new, dynamics), *_by_inputs(new, system)]
     except (OutOfReach, InputError):
-        return Rank(len(span.basis), proved=False)
-    return Rank(len(span.basis), span.proved)
+        return Rank(len(span.basis), proved=False), span.dense
+    return Rank(len(span.basis), span.proved), span.dense
 
 
 def _by_inputs(vector: Row, system: System) -> list[Row]:

@@ -77,7 +77,10 @@ class Decoupling:
         entries: list[sp.Expr] = []
         if self.graph.region.witness(doubts) is None and self.rows is not None:
             rank = generic_rank([self._valued(row) for _, row in self.rows], self.graph.region)
-            if rank.proved and rank.value == witnessed:
+            is_switched = not self.graph.jumps(self.graph.expressions).isdisjoint(
+                self.graph.system.inputs
+            )
+            if rank.proved and rank.value == witnessed and not is_switched:
                 return rank
             entries = [e for common, row in self.rows for e in (*common, *row.values())]
             self.graph.region.witness(doubts, thorough=True)

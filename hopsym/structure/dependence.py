@@ -8,7 +8,8 @@ import sympy as sp
 
 from hopsym.model.lure import LureNetwork
 from hopsym.model.system import System
-from hopsym.rigour.witness import Region, restrictions
+from hopsym.rigour.smoothness import breaks, jumps, restrictions
+from hopsym.rigour.witness import Region
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.walk import substitute, symbols_in
 
@@ -66,6 +67,16 @@ class Dependence:
     def region(self) -> Region:
         starts = {p.symbol: p.start for p in self.system.parameters if p.start is not None}
         return Region(self.values, restrictions(self.expressions), starts | dict(self.system.point))
+
+    @cached_property
+    def breaks(self) -> list[sp.Expr]:
+        """Where the system may go over from one analytic function to another."""
+        return [] if self.system.network else breaks(self.valued(self.expressions), self.variables)
+
+    def jumps(self, expressions: Iterable[sp.Expr]) -> set[sp.Symbol]:
+        """Return the variables that may act on these through a jump, which no derivative shows."""
+        found = jumps(self.valued(expressions), self.variables) if self.breaks else []
+        return {variable for variable in symbols_in(found) if variable in self.variables}
 
     def read_by(self, expression: sp.Expr) -> list[sp.Symbol]:
         return [s for s in symbols_in(self.pruned([expression])) if s in self.variables]

@@ -110,6 +110,15 @@ class Expressions(Field):
         slopes = enclose(list(self.derivatives.values()), point)
         return SparseBalls((size, size), dict(zip(self.derivatives, slopes, strict=True))).dense
 
+    def is_defined(self, x: Sequence[arb], u: Sequence[arb]) -> bool:
+        system = self.system
+        point = self._point(x, u) | dict(
+            zip(system.values, enclose([*system.values.values()], {}), strict=True)
+        )
+        parts = [*system.equations.dynamics, *system.signals.values()]
+        known = [part for part in parts if point.keys() >= set(symbols_in([part]))]
+        return all(value.is_finite() for value in enclose(known, point))
+
     def _point(self, x: Sequence[arb], u: Sequence[arb]) -> dict[sp.Symbol, arb]:
         variables = (*self.system.states, *self.system.inputs)
         return dict(zip(variables, map(arb, (*x, *u)), strict=True))

@@ -9,7 +9,6 @@ from hopsym.errors import InputError
 from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.rigour.algebra import BUDGET, Algebra, OutOfReach
-from hopsym.rigour.balls import kinks
 from hopsym.rigour.ranks import Span
 from hopsym.rigour.verdicts import Verdict
 from hopsym.structure.accessibility import accessibility
@@ -45,9 +44,12 @@ def feedback_linearizability(system: System) -> Linearizability:
     """
     order = relative_order(system)
     graph, states = order.evidence.graph, len(system.states)
-    smooth = not kinks(graph.expressions)
-    full = order.proved and sum(filter(None, order.orders)) == states
-    if smooth and full and order.rank.value == len(order.orders):
+    if (
+        not graph.breaks
+        and order.proved
+        and order.is_full
+        and order.rank.value == len(order.orders)
+    ):
         return Linearizability("proved", "the relative orders add up to the number of states")
     if not system.dt:
         try:
@@ -78,8 +80,9 @@ def _by_brackets(graph: Dependence) -> Linearizability:
             earlier.append(field)
         fields = [bracket(drift, field) for field in latest]
     rank = len(span.basis) - len(system.inputs)
+    is_proved = span.proved and graph.jumps(drift.values()).isdisjoint(graph.distance)
     return _if_proved(
-        span.proved, "refuted", f"g, ad_f g, ... reach only rank {rank} of {len(drift)}"
+        is_proved, "refuted", f"g, ad_f g, ... reach only rank {rank} of {len(drift)}"
     )
 
 

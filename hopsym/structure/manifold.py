@@ -9,7 +9,7 @@ import sympy as sp
 from hopsym.model.equations import Equations
 from hopsym.model.network import Network
 from hopsym.model.system import System
-from hopsym.rigour.witness import restrictions
+from hopsym.rigour.smoothness import domain_limits, restrictions
 from hopsym.structure.lie import advanced
 from hopsym.structure.relative_order import RelativeOrder
 from hopsym.structure.solving import NoClosedForm, Solver
@@ -56,6 +56,10 @@ def solved_form(order: RelativeOrder) -> ClosedForm:
     inputs = {u: joint.restricted(u) for u in system.inputs}
     # An input that acts through tanh(u), say, can hold the output only at some of the states.
     is_confined = any(map(graph.read_by, restrictions([*manifold.values(), *inputs.values()])))
+    # With x held at 0, x log(z) drops out of the equations, but z must still be positive.
+    limits = (joint.restricted(limit) for limit in domain_limits(graph.expressions))
+    kept = set(map(joint.restricted, domain_limits(rates)))
+    is_confined |= any(graph.read_by(limit) and limit not in kept for limit in limits)
     return ClosedForm(
         derived(system, equations, rates, {x: order.point.values[x] for x in states}),
         manifold,

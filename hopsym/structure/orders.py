@@ -6,15 +6,14 @@ import sympy as sp
 
 from hopsym.errors import InputError
 from hopsym.rigour.algebra import OutOfReach
-from hopsym.rigour.balls import excludes_zero, kinks
+from hopsym.rigour.balls import excludes_zero
 from hopsym.rigour.series import NotAnalytic
+from hopsym.rigour.smoothness import breaks
 from hopsym.rigour.witness import Point
 from hopsym.structure.cancellation import later_gains
 from hopsym.structure.dependence import Dependence
 from hopsym.structure.flow import SERIES_EFFORT, Flow
 from hopsym.structure.gains import Gain
-from hopsym.symbolic.functions import operation
-from hopsym.symbolic.walk import nodes
 
 
 @dataclass(frozen=True)
@@ -104,21 +103,16 @@ def _switching(graph: Dependence, output: sp.Expr, order: int | None) -> str:
         if x in graph.equations
     ]
     for depth, expression in upstream:
-        sources = (x for jump in _jumps(expression) for x in graph.read_by(jump))
+        sources = graph.jumps([expression])
         for distance in (graph.distance[x] for x in sources if x in graph.distance):
             # In continuous time, a state that is clear of its jump stays so for a while.
             if order is None or (depth + distance < order and (discrete or distance == 0)):
                 return "the input may act through a jump, such as sign(), which no derivative shows"
-    if order is None and discrete and kinks(expression for _, expression in upstream):
+    if (
+        order is None
+        and discrete
+        and graph.breaks
+        and breaks((e for _, e in upstream), graph.variables)
+    ):
         return "a discrete system with kinks may answer after more steps than it has states"
     return ""
-
-
-def _jumps(expression: sp.Expr) -> list[sp.Expr]:
-    """List each sign(a), and each abs(a) that may be one in disguise, as in a/abs(a)."""
-    divisors = {node.base for node in nodes([expression]) if node.is_Pow and node.exp.is_negative}
-    return [
-        kink
-        for kink in kinks([expression])
-        if operation(kink) == "sign" or not divisors.isdisjoint((kink, *kink.args))
-    ]

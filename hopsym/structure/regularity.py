@@ -1,17 +1,15 @@
 """Whether a relative order holds at the operating point, kinks and all."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 import sympy as sp
 from flint import arb
 
-from hopsym.rigour.balls import enclose, is_analytic, kinks
+from hopsym.rigour.balls import enclose
+from hopsym.rigour.smoothness import is_smooth
 from hopsym.rigour.witness import PRECISIONS, Point
 from hopsym.structure.decoupling import Decoupling
 from hopsym.structure.point import OperatingPoint, operating_point
-from hopsym.symbolic.functions import operation
-from hopsym.symbolic.walk import nodes, symbols_in
 
 _NEARBY = arb(0, 1e-200)
 _MOST_DRAWN = 20_000  # free weights
@@ -25,7 +23,7 @@ def is_defined_at(gains: Decoupling, point: OperatingPoint) -> bool | None:
     if system.network and free and unplaced and not point.is_equilibrium:
         return _is_regular_for_some_weights(gains, free) or None
     # Widened, so that a gain that jumps at the point shows both of its values.
-    margin = _NEARBY if not system.network and kinks(gains.graph.expressions) else 0
+    margin = _NEARBY if gains.graph.breaks else 0
     boxes = [{x: value + margin for x, value in box.items()} for box in point.readings]
     if all(map(gains.is_regular_on, boxes)):
         return bool(system.network) or all(_is_smooth_enough(gains, b) for b in boxes) or None
@@ -65,42 +63,3 @@ def _is_smooth_enough(gains: Decoupling, box: Point) -> bool:
         return None if defined and all(smooth) else []
 
     return graph.region.on(box).witness(doubts) is not None
-
-
-def is_smooth(
-    expressions: Sequence[sp.Expr], variables: set[sp.Symbol], point: Point, times: int
-) -> bool:
-    """Prove that the expressions have `times` continuous derivatives near the point.
-
-    Examples
-    --------
-    >>> x = sp.Symbol("x", real=True)
-    >>> [is_smooth([x * abs(x)], {x}, {x: arb(0)}, times) for times in (1, 2)]
-    [True, False]
-    """
-    parts = nodes(expressions)
-    values: dict[sp.Expr, arb] = dict(zip(parts, enclose(parts, point), strict=True))
-    if not all(value.is_finite() for value in values.values()):
-        return False
-    parents = defaultdict(list, {expression: [None] for expression in expressions})
-    for node in parts:
-        for argument in node.args:
-            parents[argument].append(node)
-    corners = (node for node in parts if not is_analytic(node, [values[a] for a in node.args]))
-    moving = (kink for kink in corners if variables.intersection(symbols_in([kink])))
-    return all(times <= _derivatives(kink, parent) for kink in moving for parent in parents[kink])
-
-
-def _derivatives(kink: sp.Expr, parent: sp.Expr | None) -> int:
-    """Count the continuous derivatives of a kink in its place: one for a abs(a), -1 for a jump."""
-    name = operation(kink)
-    if name not in ("abs", "sign"):
-        return 0 if name in ("min", "max") else -1
-    own = 0 if name == "abs" else -1
-    if parent is None or not (parent.is_Mul or parent.is_Pow):
-        return own
-    powers, argument = parent.as_powers_dict(), kink.args[0]
-    vanishing = powers.get(argument, 0) + powers.get(-argument, 0)
-    if name == "abs":
-        vanishing += powers.get(kink, 1) - 1
-    return own + int(vanishing) if sp.S(vanishing).is_Integer and vanishing > 0 else own

@@ -88,6 +88,11 @@ class RelativeOrder(Result):
             return True
         return is_defined_at(self.evidence, self.point)
 
+    @property
+    def is_full(self) -> bool:
+        """Whether the orders add up to the number of states, which leaves no zero dynamics."""
+        return sum(filter(None, self.orders)) == len(self.system.states)
+
     def obstacle(self, *, square: bool = False) -> str:
         """Say why feedback cannot set each output's r-th derivative near the point, if so."""
         outputs, inputs = len(self.orders), len(self.system.inputs)

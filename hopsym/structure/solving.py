@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 import sympy as sp
 
 from hopsym.errors import InputError
-from hopsym.rigour.balls import enclose, excludes_zero, kinks
+from hopsym.rigour.balls import enclose, excludes_zero
+from hopsym.rigour.smoothness import breaks
 from hopsym.rigour.tidying import length, tidy
 from hopsym.rigour.witness import Point
 from hopsym.symbolic.calculus import gradient
@@ -129,7 +130,7 @@ def _linear_in_one_part(side: sp.Expr, unknown: sp.Symbol) -> tuple[sp.Expr, sp.
     for part in [p for p, count in zip(parts, copies, strict=True) if count][-2::-1][:30]:
         marked = side.xreplace({part: marker})
         # The slope of sign is 0, so the test below would take it for a constant.
-        if not marked.has(unknown) and not any(k.has(marker) for k in kinks([marked])):
+        if not marked.has(unknown) and not breaks([marked], {marker}):
             slope = tidy(gradient(marked, {marker}).get(marker, sp.S.Zero))
             if slope != 0 and not slope.has(marker):
                 return part, slope, substitute([marked], {marker: sp.S.Zero})[0]

@@ -95,7 +95,7 @@ class ZeroDynamics(Result):
         lines = [f"Zero dynamics: {left if self.dimension else 'none'}"]
         lines += self._equations() if self.dimension else []
         if self.eigenvalues:
-            zeros = roots_text(self.least_stable_first, discrete=bool(self.order.system.dt))
+            zeros = roots_text(self.eigenvalues, discrete=bool(self.order.system.dt))
             lines.append(f"  eigenvalues at the point: {zeros}")
         if self.artefacts:
             extra = counted(self.artefacts, "more zero")
@@ -189,7 +189,11 @@ def zero_dynamics(system: System | HopfieldForm | RelativeOrder) -> ZeroDynamics
     # A network's point is its equilibrium, wherever free weights may put that.
     if not (free and original.network) and not order.point.is_equilibrium:
         unless = ", unless the free parameters make it one" if free else ""
-        return result(None, "unknown", f"the point is no equilibrium{unless}")
+        if dimension:
+            return result(None, "unknown", f"the point is no equilibrium{unless}")
+        if order.singular != ():  # a vehicle has its order only while it moves
+            reason = f"the point is no equilibrium{unless}, and at rest the order may be lost"
+            return ZeroDynamics(order, None, None, "unknown", reason)
     if not dimension and not order.proved:
         return result((), "unknown", unproved)
     if not dimension:

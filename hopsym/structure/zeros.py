@@ -13,12 +13,12 @@ from hopsym.rigour.balls import enclose
 from hopsym.rigour.layers import Layers
 from hopsym.rigour.lure import Lure
 from hopsym.rigour.ranks import Echelon
+from hopsym.rigour.smoothness import is_smooth
 from hopsym.rigour.witness import Point
 from hopsym.structure.dependence import Dependence
 from hopsym.structure.fields import is_layered, with_outputs_held
 from hopsym.structure.flow import Balls, row_times
 from hopsym.structure.point import OperatingPoint, operating_point
-from hopsym.structure.regularity import is_smooth
 from hopsym.structure.relative_order import RelativeOrder
 from hopsym.symbolic.calculus import gradient
 

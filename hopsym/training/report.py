@@ -1,7 +1,7 @@
 """The result of a fit, and the report on it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -53,10 +53,6 @@ class Fit(Result):
     standard_errors: dict[str, float]
     """For a system of equations. Infinite where the data do not determine the parameter."""
     remarks: tuple[str, ...]
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave out what was worked out since, which holds balls that do not pickle."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @property
     def method(self) -> str:

@@ -206,7 +206,7 @@ def test_all_runs_where_generated_code_is_forbidden(monkeypatch):
 
 @st.composite
 def rigs(draw):
-    """A rate-limited drive pushes a mass with dry friction, under a fast force and a fast sensor."""
+    """A rate-limited drive pushes a mass with dry friction, with a fast force and sensor."""
 
     def size(low, high):
         return float(f"{10 ** draw(st.floats(low, high)):.3g}")

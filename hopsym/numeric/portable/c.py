@@ -9,7 +9,7 @@ from hopsym.numeric.portable.translator import MATH, Function, Translator
 from hopsym.numeric.portable.workspace import Vector, Workspace
 
 _TYPES = {"float": "double", "int": "long", "None": "void"}  # an int may have only 16 bits
-_OPERATORS = {
+_OPERATORS: dict[type, tuple[str, int]] = {
     **{ast.Or: (" || ", 1), ast.And: (" && ", 2)},
     **{ast.Eq: (" == ", 3), ast.NotEq: (" != ", 3), ast.Lt: (" < ", 3), ast.LtE: (" <= ", 3)},
     **{ast.Gt: (" > ", 3), ast.GtE: (" >= ", 3)},
@@ -149,7 +149,7 @@ class CSource(Translator):
         raise NotImplementedError(ast.unparse(node))
 
     def _callee(self, name: str) -> Function:
-        return self.add(self.outside.get(name) or self.namespace[name])
+        return self.add({**self.namespace, **self.outside}[name])
 
     def _is_whole(self, node: ast.expr) -> bool:
         if (value := self.constant(node)) is not None:
