@@ -81,7 +81,7 @@ def simulate(large):
 
     def peers(run):
         # Ours is at the limit of the reference, which no peer should be asked to beat.
-        error = max(abs(run["y"] - exact).max(), 1e-11)
+        error = max(abs(run["y"] - exact).max(), 1e-12)
         seconds, *choice = min(matching(method, error) for method in ("RK45", "DOP853", "LSODA"))
         return {
             f"at an error of {error:.0e}, solve_ivp": seconds,

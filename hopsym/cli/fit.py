@@ -57,6 +57,8 @@ def fit(
         from hopsym.export.plots import save_plot
 
         save_plot(result, plot)
+    for run in result.failed_runs[:1]:
+        raise hs.SimulationError(run)
 
 
 def _is_fitted_model(path: Path) -> bool:

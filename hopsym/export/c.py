@@ -13,7 +13,7 @@ from hopsym.files import FilePath, write_text
 from hopsym.model.controller import Controller
 from hopsym.model.display import headline
 from hopsym.model.system import System
-from hopsym.numeric.domains import OVERSHOOT, edges, guarded
+from hopsym.numeric.domains import OVERSHOOT, TINY, edges, guarded
 from hopsym.numeric.portable.c import CSource
 from hopsym.numeric.portable.statements import NAMESPACE, Statements
 from hopsym.numeric.portable.translator import Function, functions_in
@@ -143,6 +143,7 @@ class _File:
         system, targets = self.system, [f"{result}[{i}]" for i in range(len(expressions))]
         held = {"x": system.states, "u": system.inputs, "p": tuple(self.values)}
         body = Statements({s: f"{a}[{i}]" for a in held for i, s in enumerate(held[a])})
+        body.codes[TINY] = "0.0"
         clamped = guarded(system, expressions)
         if is_checked:
             self._check(body, clamped, targets)

@@ -3,25 +3,20 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import count
 
 import numpy as np
 import sympy as sp
 from numpy.typing import ArrayLike
-from sympy.printing.numpy import NumPyPrinter
 
 from hopsym.errors import InputError, listing
 from hopsym.model.system import System
 from hopsym.numeric.domains import guarded
+from hopsym.numeric.portable.statements import NAMESPACE, Statements
 from hopsym.symbolic.calculus import gradient
-from hopsym.symbolic.functions import operation
 from hopsym.symbolic.numbers import as_float
-from hopsym.symbolic.walk import fold, symbols_in
 
 Symbols = tuple[sp.Symbol, ...]
 ArrayFunction = Callable[..., np.ndarray]
-
-_LONGEST_SUM = 64  # Python's compiler overflows its stack on a few thousand terms
 
 
 def to_numpy(system: System) -> "NumpyFunctions":
@@ -108,12 +103,7 @@ class NumpyFunctions:
         return lambdify_jacobian(self._symbols, rows, (*system.states, *system.inputs))
 
     def _lambdify(self, expressions: Sequence[sp.Expr]) -> ArrayFunction:
-        states, inputs, parameters = self._symbols
-        read = set(symbols_in(expressions))  # an output reads few of a network's weights
-        used = [k for k, parameter in enumerate(parameters) if parameter in read]
-        groups = (states, inputs, tuple(parameters[k] for k in used))
-        function = lambdify(groups, guarded(self.system, expressions))
-        return lambda x, u, values: function(x, u, values[..., used])
+        return lambdify(self._symbols, guarded(self.system, expressions))
 
     def _arguments(
         self, x: ArrayLike, u: ArrayLike, parameters: ArrayLike | None
@@ -129,49 +119,23 @@ class NumpyFunctions:
         return arrays
 
 
-class _Statements(NumPyPrinter):
-    """Operands are atoms, so they need no sorting and no test of their sign."""
-
-    def _print_Add(self, node: sp.Expr, order: None = None) -> str:
-        return " + ".join(f"({self._print(operand)})" for operand in node.args)
-
-    def _print_Mul(self, node: sp.Expr) -> str:
-        return " * ".join(f"({self._print(operand)})" for operand in node.args)
-
-
 @lru_cache(maxsize=64)
 def lambdify(groups: tuple[Symbols, ...], expressions: tuple[sp.Expr, ...]) -> ArrayFunction:
     """Return a function that takes an array for each group of symbols, and stacks its results.
 
-    The generated code has one statement for each distinct operation and none of the user's names.
+    sympy's `lambdify` takes many times as long. The code holds none of the user's names.
     """
-    fresh = (sp.Symbol(f"v{index}") for index in count())
-    renamed = {name: next(fresh) for group in groups for name in group}
-    statements = []
-
-    def assign(node: sp.Expr, arguments: list[sp.Expr]) -> sp.Expr:
-        while len(arguments) > _LONGEST_SUM:
-            arguments = [assign(node, arguments[:_LONGEST_SUM]), *arguments[_LONGEST_SUM:]]
-        build = sp.Pow if operation(node) == "pow" else node.func
-        statements.append((next(fresh), build(*arguments, evaluate=False)))
-        return statements[-1][0]
-
-    results = fold(expressions, lambda leaf: renamed.get(leaf, leaf), assign)
-    function = sp.lambdify(
-        [renamed[name] for group in groups for name in group],
-        results,
-        modules="numpy",
-        printer=_Statements({"fully_qualified_modules": False}),
-        cse=lambda _: (statements, results),
-        docstring_limit=0,
+    body = Statements(
+        {v: f"v[{k}][{i}]" for k, group in enumerate(groups) for i, v in enumerate(group)}
     )
+    body.assign([f"out[{row}]" for row in range(len(expressions))], expressions)
+    defined = NAMESPACE | {"sign": np.sign, "minimum": np.minimum, "maximum": np.maximum}
+    exec(body.function("evaluate(v, out)"), defined)
 
     def on_arrays(*arrays: np.ndarray) -> np.ndarray:
         batch = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
         stacked = np.empty((len(expressions), *batch))
-        columns = (column for array in arrays for column in np.moveaxis(array, -1, 0))
-        for row, result in enumerate(function(*columns)):
-            stacked[row] = result
+        defined["evaluate"]([np.moveaxis(array, -1, 0) for array in arrays], stacked)
         return np.moveaxis(stacked, 0, -1)
 
     return on_arrays

@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from hopsym.errors import InputError, NotReachedError, counted, listing, quoted, suggestion
 from hopsym.logs.log import Log
 from hopsym.logs.reading import read_log
+from hopsym.model.equations import Equations
 from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.numeric import WARMUP
@@ -20,8 +22,13 @@ from hopsym.numeric.logged import constants_of, evaluator_for, log_drive
 from hopsym.numeric.problem import Problem, Ranges, Segment
 from hopsym.numeric.program import program_for
 from hopsym.numeric.scores import Scores, score
+from hopsym.numeric.solver.evaluator import Adaptive
+from hopsym.numeric.solver.matrices import FromMatrices
+from hopsym.numeric.solver.runner import Accuracy
 from hopsym.numeric.warmup import estimate_state, usual_states
 
+_MANY_WEIGHTS = 500
+_WARM_UP = Accuracy(1e-6, 2)
 _SUBSTEPS = [2**k for k in range(13)]
 _SUBSTEP_ERROR = 1e-8  # of a state's range
 
@@ -149,7 +156,7 @@ def free_run(
     if initial_state is not None:
         start = _given_state(system, initial_state)
     elif np.isfinite(log.select(list(system.measured))[:warmup]).any():
-        start = estimate_state(system, _problem(system, log, warmup))
+        start = estimate_state(system, _warm_up(system, log, warmup))
     else:
         start = usual_states(system).centre
     return run_from(system, log, start, warmup=min(int(warmup), len(log)))
@@ -180,6 +187,20 @@ def run_from(system: System, log: Log, start: np.ndarray, *, warmup: int = 0) ->
         notes.append(f"all measurements lie within the {warmup} warm-up rows; lower --warmup.")
     notes += _range_notes(system, log, response)
     return Simulation(system, log, response, states, warmup, scores, tuple(notes), failure)
+
+
+def _warm_up(system: System, log: Log, rows: int) -> Problem:
+    """A dense network's equations take far longer to compile than its warm-up takes to fit."""
+    n, matrices = len(system.states), system.network.matrices if system.network else ()
+    weights = sum(len(matrix.todok()) for _, matrix in matrices)
+    is_dense = weights > max(_MANY_WEIGHTS, n * n / 10)
+    if not (is_dense and isinstance(dynamics := Integrator(system).dynamics, FromMatrices)):
+        return _problem(system, log, rows)
+    signals = system.definition.outputs, system.definition.measured
+    still = Equations(system.states, system.inputs, (sp.S.Zero,) * n, *signals)
+    problem = _problem(replace(system, definition=still), log, rows)
+    evaluator = Adaptive(problem.evaluator.program, problem.states.size, _WARM_UP, dynamics)
+    return replace(problem, evaluator=evaluator)
 
 
 def _problem(system: System, log: Log, rows: int | None = None) -> Problem:

@@ -44,12 +44,8 @@ def feedback_linearizability(system: System) -> Linearizability:
     """
     order = relative_order(system)
     graph, states = order.evidence.graph, len(system.states)
-    if (
-        not graph.breaks
-        and order.proved
-        and order.is_full
-        and order.rank.value == len(order.orders)
-    ):
+    is_regular = order.proved and order.rank.value == len(order.orders)
+    if is_regular and order.is_full and not graph.breaks:
         return Linearizability("proved", "the relative orders add up to the number of states")
     if not system.dt:
         try:

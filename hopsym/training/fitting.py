@@ -105,6 +105,7 @@ def _result(task: Task, options: Options, outcome: Outcome, tests: list[Log], wa
         why_not_stable=outcome.why_not_stable,
         standard_errors=dict(zip(names, errors, strict=False)),
         remarks=(*task.signals.notes, *outcome.notes, *notes),
+        is_free_run=options.horizon == "free-run" and problem.has_rows_of(task.problem),
     )
 
 

@@ -53,6 +53,8 @@ class Fit(Result):
     standard_errors: dict[str, float]
     """For a system of equations. Infinite where the data do not determine the parameter."""
     remarks: tuple[str, ...]
+    is_free_run: bool
+    """Whether the trainer followed each log from end to end, with no restart."""
 
     @property
     def method(self) -> str:
@@ -103,6 +105,12 @@ class Fit(Result):
     def zeros(self) -> np.ndarray | None:
         zeros = self.zero_dynamics.eigenvalues
         return None if zeros is None else np.array(zeros, dtype=complex)
+
+    @property
+    def failed_runs(self) -> list[Simulation]:
+        """The runs that overflowed or left the equations' domain, where a free run was fitted."""
+        runs = (*self.runs, *self.tests) if self.is_free_run else ()
+        return [run for run in runs if not np.isfinite(run.response.values).all()]
 
     @property
     def notes(self) -> list[str]:

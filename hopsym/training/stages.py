@@ -147,7 +147,11 @@ class Stages:
         # Differences by each weight of a network would cost too much.
         problem, is_small = descent.objective.problem, self.task.system.network is None
         finer = problem.refined(
-            descent.candidate, share=share, floor=self.enough, or_adaptive=is_small
+            descent.candidate,
+            share=share,
+            floor=self.enough,
+            most=1024 if is_small else 64,
+            or_adaptive=is_small,
         )
         if finer is problem:
             return descent

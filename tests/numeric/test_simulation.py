@@ -104,3 +104,12 @@ def test_a_note_on_the_range_quotes_the_log_or_says_that_it_is_the_model():
 def test_bad_arguments_are_named(plant, moving, keys, message):
     with pytest.raises(hs.InputError, match=message):
         hs.simulate(plant, moving, **keys)
+
+
+def test_the_warm_up_of_a_dense_network_finds_what_its_outputs_show():
+    random, t = np.random.default_rng(0), np.arange(60) / 10
+    matrices = {"B": [1] * 30, "W": random.normal(0, 0.15, (30, 30)), "Gamma": [1] * 30}
+    network = hs.hopfield(30, matrices=matrices).with_scaling({"y": (5, 2)})
+    log = {"t": t, "u": np.sin(t)}
+    y = hs.simulate(network, log, initial_state=random.normal(0, 0.3, 30))["y"]
+    assert hs.simulate(network, log | {"y": y}).rmse["y"] < 1e-3 * np.ptp(y)

@@ -110,3 +110,23 @@ def test_the_published_trainers_take_substeps_for_a_fast_state(method):
     assert hs.fit(design, log, method=method, iterations=300).values["a"] == pytest.approx(
         1, abs=0.1
     )
+
+
+def test_a_fit_is_not_fooled_by_forcing_that_every_substep_misses():
+    t = np.arange(12.0)
+    rates = {"clock": "1", "y": "k*sin(2*pi*16*clock)^2 - y"}
+    heater = hs.equations(rates, parameters={"k": {"start": 1}}, measured=["clock", "y"])
+    log = {"t": t, "clock": t, "y": 1.5 * (1 - np.exp(-t))}
+    assert hs.fit(heater, log, restarts=1).values["k"] == pytest.approx(3, rel=1e-3)
+
+
+def test_a_model_whose_run_fails_is_saved_but_the_status_says_so(command, tmp_path):
+    t, spec = np.linspace(0, 2, 21), tmp_path / "spec.toml"
+    hs.save(hs.equations({"h": "u - k*sqrt(h)"}, parameters={"k": {"start": 1}}), spec)
+    for name, u, h in (("train", 0, (2 - t / 2) ** 2), ("test", -3, 4 + 0 * t)):
+        table = np.column_stack([t, u + 0 * t, h])
+        np.savetxt(tmp_path / f"{name}.csv", table, delimiter=",", header="t,u,h", comments="")
+    logs = [tmp_path / "train.csv", "--test", tmp_path / "test.csv", "--warmup", 1]
+    result = command("fit", spec, *logs, "-o", tmp_path / "model.toml")
+    assert result.exit_code == 1 and "of h leaves its domain" in result.output
+    assert float(hs.load(tmp_path / "model.toml").parameters[0].value) == pytest.approx(1)

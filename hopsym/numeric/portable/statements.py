@@ -8,7 +8,6 @@ import numpy as np
 import sympy as sp
 from numpy import copysign
 
-from hopsym.numeric.domains import TINY
 from hopsym.numeric.portable.translator import MATH, portable
 from hopsym.symbolic.functions import operation
 from hopsym.symbolic.numbers import as_float
@@ -71,7 +70,7 @@ class Statements:
         uses = Counter(argument for node in parts for argument in node.args)
         for node in parts:
             if not node.args:
-                self.codes[node] = repr(0.0 if node == TINY else as_float(node))
+                self.codes[node] = repr(as_float(node))
                 continue
             code = self.operate(node, [self.codes[argument] for argument in node.args])
             is_simple = (node.is_Mul and uses[node] < 2) or (inline and not uses[node])

@@ -10,7 +10,7 @@ import numpy as np
 
 Vector = np.ndarray
 
-PADDING = 32
+PADDING = 16
 """Each array has room for this many more entries, for instructions on whole vectors."""
 
 

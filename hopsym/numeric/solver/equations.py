@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from hopsym.numeric.domains import edge_of, edges
+from hopsym.numeric.domains import TINY, edge_of, edges
 from hopsym.numeric.machine_code import MachineCode, machine_code
 from hopsym.numeric.portable.llvm import Assembly
 from hopsym.numeric.portable.statements import NAMESPACE, Statements
@@ -105,7 +105,7 @@ class FromEquations:
             index = {gap: j for j, gap in enumerate(self._groups[0])}
             signs = (node for node in self._varying if node.args and operation(node) == "sign")
             places |= {node: f"s.signs[{index[node.args[0]]}]" for node in signs}
-        return Statements(places)
+        return Statements(places | {TINY: "0.0"})
 
     def _rates(self) -> str:
         body = self._body("x")
@@ -129,7 +129,7 @@ class FromEquations:
     def _rounding(self) -> str:
         body, program = self._body("s.x"), self.program
         guards = self.gaps[: self.sizes["GUARDS"]]
-        noises = {v: "s.epsilon" for v in body.codes if v.args}
+        noises = {sign: "s.epsilon" for sign in body.codes if sign.args}
         noises |= zip(program.states, _entries("blur", program.states), strict=True)
         noises |= zip(program.inputs, _entries("s.u_blur", program.inputs), strict=True)
         for node in body.compute(wanted := [*program.dynamics, *guards]):

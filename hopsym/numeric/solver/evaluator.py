@@ -9,6 +9,7 @@ from hopsym.numeric.evaluator import Run
 from hopsym.numeric.functions import lambdify
 from hopsym.numeric.program import Program
 from hopsym.numeric.solver.equations import from_equations
+from hopsym.numeric.solver.matrices import FromMatrices
 from hopsym.numeric.solver.runner import Accuracy, solve
 
 _MOST_ATTEMPTS = 5_000  # in a row. A search must not dwell on a wild candidate.
@@ -23,6 +24,8 @@ class Adaptive:
     sizes: np.ndarray
     """Of the varying parameters, and then of the states."""
     accuracy: Accuracy
+    matrices: FromMatrices | None = None
+    """Run in place of the program's dynamics, where no parameter varies."""
 
     def run(
         self,
@@ -33,11 +36,13 @@ class Adaptive:
         record: str | None = None,
     ) -> Run:
         program, runs = self.program, []
-        dynamics = from_equations(program)
+        dynamics = self.matrices or from_equations(program)
         accuracy = self.accuracy._replace(most_attempts=_MOST_ATTEMPTS)
         read = lambdify((program.states, program.sample, program.parameters), program.residuals)
         for values, start in zip(parameters.T, states.T, strict=True):
-            path, final, _ = solve(dynamics, values, start, drive, accuracy)
+            path, final, _ = solve(
+                dynamics, self.matrices.tables if self.matrices else values, start, drive, accuracy
+            )
             with np.errstate(all="ignore"):
                 residuals = read(path, drive.samples, values)
                 runs.append(

@@ -41,8 +41,10 @@ def midpoint(s: Work, h: float, count: int) -> None:
 def spread_noise(s: Work, h: float) -> None:
     """Set fog for an explicit step. The position of a mass at rest has the noise of its speed."""
     for i in range(s.STATES):
+        s.fog[i] = s.noise[i]
         s.probe[i] = s.epsilon * abs(s.x[i]) + h * s.noise[i]
-    s.rounding(s, s.probe, s.fog, s.margin)
+    if h < s.dt:  # a whole row in one step needs no such excuse
+        s.rounding(s, s.probe, s.fog, s.margin)
     for i in range(s.STATES):
         s.fog[i] = h * (s.fog[i] if isfinite(s.fog[i]) else s.noise[i])
 
