@@ -8,7 +8,7 @@ import numpy as np
 
 import hopsym as hs
 from analysis.timing import cpu_seconds, print_table
-from hopsym.certificates.filters import filter_stability
+from hopsym.certificates.check.filters import filter_stability
 from hopsym.certificates.published import reduced_system
 
 

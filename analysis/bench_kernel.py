@@ -17,9 +17,9 @@ import sympy as sp
 import hopsym as hs
 from analysis.plants import manipulator_log
 from analysis.timing import cpu_seconds, print_table
-from hopsym.numeric.drive import drive_for
 from hopsym.numeric.kernel.runner import Kernel
 from hopsym.numeric.program import program_for
+from hopsym.numeric.sampled_log import sample_log
 
 jax.config.update("jax_enable_x64", True)
 CANDIDATES, ROWS, STEP = 64, 1_000, 0.05
@@ -35,8 +35,10 @@ def rk4(rate, x, step=STEP):
 def by_hopsym(n, u, y):
     system = hs.hopfield(n)
     kernel = Kernel(program_for(system))
-    drive = drive_for(STEP * np.arange(len(u)), u[:, None], ["zero-order"], y[:, None], np.ones(1))
-    return lambda weights, x: kernel.run(weights, x, drive, 1).squares
+    sampled = sample_log(
+        STEP * np.arange(len(u)), u[:, None], ["zero-order"], y[:, None], np.ones(1)
+    )
+    return lambda weights, x: kernel.run(weights, x, sampled, 1).squares
 
 
 def by_lambdify(system, u, y):

@@ -12,13 +12,13 @@ import numpy as np
 import hopsym as hs
 from analysis.stability_networks import KINDS, Loop, abscissa, random_loop
 from analysis.timing import cpu_seconds, print_table
-from hopsym.certificates import lmis
-from hopsym.certificates.budget import Budget
-from hopsym.certificates.checks import certifies
-from hopsym.certificates.general import propose_with_most_margin
-from hopsym.certificates.scaling import Balanced
+from hopsym.certificates.check import lmis
+from hopsym.certificates.check.global_tests import certifies
+from hopsym.certificates.search.budget import Budget
+from hopsym.certificates.search.scaling import Balanced
+from hopsym.certificates.search.sdp import propose_with_most_margin
 from hopsym.certificates.stability import prove
-from hopsym.rigour.lure import Lure
+from hopsym.rigour.lure import LureField
 
 
 def largest_scale(holds, high, steps=10):
@@ -70,7 +70,7 @@ def reach_of(loop, claim, bound):
 
 def cvxpy_proves(loop, popov):
     """Try the circle or Popov criterion with the general solver alone."""
-    lure, test = Lure.of(loop.system()), {"test": "Popov" if popov else "circle"}
+    lure, test = LureField.of(loop.system()), {"test": "Popov" if popov else "circle"}
     proposals = propose_with_most_margin(Balanced.of(*lure.loop), popov, Budget())
     return any(certifies(lure, test | proposal) for proposal in proposals)
 
@@ -129,7 +129,7 @@ def speed():
         solvers = ("SCS", "CLARABEL") if n <= 20 else ("SCS",)  # Clarabel takes 36 s at 50
         runs = [cpu_seconds(lambda loop=loop, s=s: by_cvxpy(loop, s)) for s in solvers]
         theirs, proposal = min(runs, key=lambda run: run[0])
-        valid = certifies(Lure.of(system), proposal)
+        valid = certifies(LureField.of(system), proposal)
         rows.append((kind, n, ours, theirs, theirs / ours, "yes" if valid else "no"))
     header = ["Kind", "Neurons", "Proof and check, s", "cvxpy, s", "Ratio", "cvxpy's answer valid"]
     print_table(header, rows)

@@ -11,7 +11,7 @@ from analysis import bench_relative_order, bench_stability, bench_structure
 from analysis.jobs import Job, dense_loop, filter_network, minimum_phase_chain, saved
 from analysis.timing import cpu_seconds
 from hopsym.certificates.zero_dynamics import zero_dynamics_stability
-from hopsym.export.pictures import save_picture
+from hopsym.export.pictures.saving import save_picture
 
 
 def on_dense(sizes, run, command=""):

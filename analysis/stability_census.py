@@ -17,7 +17,7 @@ import numpy as np
 import hopsym as hs
 from analysis.stability_networks import KINDS, Loop, abscissa, random_loop
 from analysis.timing import print_table
-from hopsym.certificates.recheck import recheck
+from hopsym.certificates.check.recheck import recheck
 
 CLAIMS = ("locally_stable", "stable", "contracting")
 MARGINS = (1e-1, 1e-3, 1e-5, 1e-7)

@@ -2,7 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
+
+is_command_line = ContextVar("is_command_line", default=False)
+
+_FLAGS = {"columns": "column"}
 
 
 class InputError(ValueError):
@@ -48,6 +53,20 @@ class Problems:
     def raise_any(self) -> None:
         if self.messages:
             raise InputError("\n".join(self.messages))
+
+
+def option(name: str, value: object = None) -> str:
+    """Write an option as the user would: as a keyword, or as a flag on the command line.
+
+    Examples
+    --------
+    >>> option("warmup", 5), option("require", "stable"), option("polish", True)
+    ('warmup=5', "require='stable'", 'polish=True')
+    """
+    if not is_command_line.get():
+        return f"`{name}`" if value is None else f"{name}={value!r}"
+    flag = "--" + _FLAGS.get(name, name).replace("_", "-")
+    return flag if value is None or value is True else f"{flag} {value}"
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

@@ -11,7 +11,7 @@ from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import CLARABEL
 from flint import ctx  # noqa: TID251
 
 import hopsym as hs
-from hopsym.certificates.general import solve
+from hopsym.certificates.search.sdp import solve
 from hopsym.rigour.context import working_precision
 from hopsym.rigour.series import truncation
 

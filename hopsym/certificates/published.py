@@ -5,21 +5,22 @@ value, and `hopsym.stability` never calls this module.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
 import cvxpy as cp
 import numpy as np
 from scipy.linalg import block_diag, null_space
 
-from hopsym.certificates.filters import filter_stability
-from hopsym.certificates.findings import Finding
-from hopsym.certificates.general import solve
+from hopsym.certificates.check.filters import filter_stability
 from hopsym.certificates.published_norms import Array, Reduced, norm_sum, reduce_network
+from hopsym.certificates.search.sdp import solve
 from hopsym.errors import InputError
-from hopsym.model.locally_recurrent import LocallyRecurrent
-from hopsym.model.result import Result
 from hopsym.model.system import System
+from hopsym.results.blocks import Block, Heading, indented_text
+from hopsym.results.result import Result
+from hopsym.rigour.verdicts import Finding
 
 LARGEST_LMI = 60  # reduced states; the solver's memory grows with their fourth power
 _ROUNDING = 1e-9
@@ -49,14 +50,14 @@ class PublishedTests(Result):
     def __bool__(self) -> NoReturn:
         raise TypeError("The published tests are no verdict. Use hopsym.stability for one.")
 
-    def __str__(self) -> str:
-        lines = ["The published tests, which are unsound and give no verdict:"]
+    def blocks(self) -> Iterator[Block]:
+        yield Heading("The published tests, which are unsound and give no verdict:")
         width = max(len(test.title) for test in self.tests.values())
         for test in self.tests.values():
             outcome = {True: "passes", False: "fails", None: "not run"}[test.passes]
-            line = f"  {test.title:<{width}}  {outcome} ({test.detail})"
-            lines.append(f"{line}, but {test.disagreement}" if test.disagreement else line)
-        return "\n".join([*lines, f"The exact test: {self.exact}"])
+            line = f"{test.title:<{width}}  {outcome} ({test.detail})"
+            yield indented_text([f"{line}, but {test.disagreement}" if test.disagreement else line])
+        yield from replace(self.exact, claim=f"The exact test: {self.exact.claim}").blocks()
 
     def to_dict(self) -> dict[str, Any]:
         tests = {name: vars(test).copy() for name, test in self.tests.items()}
@@ -101,8 +102,8 @@ def published_tests(system: System) -> PublishedTests:
 
 def reduced_system(system: System) -> Reduced:
     """Return the matrices (11), on which every published test works."""
-    network = system.network
-    if not isinstance(network, LocallyRecurrent) or len(network.layers) != 2:
+    form = system.filters
+    if form is None or len(form.layers) != 2:
         raise InputError("The published tests are for locally recurrent networks of two layers.")
     matrices = {}
     for name in ("a1", "b1", "slope1", "a2", "w2"):
@@ -114,7 +115,7 @@ def reduced_system(system: System) -> Reduced:
             )
         matrices[name] = np.array(matrix, dtype=float)
     with np.errstate(all="ignore"):
-        reduced = reduce_network(matrices, float(network.nu))
+        reduced = reduce_network(matrices, float(form.nu))
     if not np.isfinite(reduced).all():
         raise InputError("The weights are too large for the published tests, which use floats.")
     return reduced

@@ -1,19 +1,22 @@
 """The result of `stability`."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
-from hopsym.certificates.bounds import Bound
-from hopsym.certificates.findings import Finding
-from hopsym.certificates.linearisation import Equilibrium, values_text
-from hopsym.certificates.regions import Region
-from hopsym.model.result import Result
+from hopsym.certificates.check.bounds import Bound
+from hopsym.certificates.check.linearisation import Equilibrium
+from hopsym.certificates.check.regions import RegionOfAttraction
+from hopsym.results.blocks import Block, Heading, Indented, Text
+from hopsym.results.phrases import values_text
+from hopsym.results.result import Result, plain
+from hopsym.rigour.verdicts import Finding, Judgement
 
 _MOST_LISTED = 12
 
 
 @dataclass(frozen=True, repr=False)
-class Stability(Result):
+class Stability(Judgement):
     """Three findings, and whatever else was asked for; what was not is None."""
 
     locally_stable: Finding
@@ -28,42 +31,41 @@ class Stability(Result):
     gain: Bound | None = None
     equilibria: tuple[Equilibrium, ...] | None = None
     """Those that a search found and verified. Unless `stable` is proved, there may be more."""
-    regions: tuple[Region, ...] | None = None
+    regions: tuple[RegionOfAttraction, ...] | None = None
     """One for each locally stable equilibrium that has one, unless `stable` is proved."""
     note: str = ""
     """Why there are no regions."""
-    excuse: str = ""
+    cut_short: str = ""
     """Says so if the time budget cut the search for equilibria short."""
 
     @property
     def findings(self) -> dict[str, Finding]:
         return {key: getattr(self, key) for key in ("locally_stable", "stable", "contracting")}
 
-    def __str__(self) -> str:
-        lines = list(map(str, self.findings.values()))
-        if len({(finding.verdict, finding.reason) for finding in self.findings.values()}) == 1:
-            lines = [f"locally stable, stable and {self.contracting}"]
-        lines += [str(bound) for bound in (self.rate, self.gain) if bound]
+    def blocks(self) -> Iterator[Block]:
+        findings = list(self.findings.values())
+        if len({(finding.verdict, finding.reason) for finding in findings}) == 1:
+            findings = [replace(self.contracting, claim="locally stable, stable and contracting")]
+        bounds = filter(None, (self.rate, self.gain))
+        body = [block for part in (*findings, *bounds) for block in part.blocks()]
         at = f" at {values_text(self.inputs)}" if self.inputs else ""
         if self.equilibria is not None:
-            lines += _section(f"equilibria found{at}", self.equilibria, f"none{self.excuse}")
+            body += _listed(f"equilibria found{at}", self.equilibria, f"none{self.cut_short}")
         if self.regions is not None:
-            lines += _section(f"regions of attraction{at}", self.regions, self.note)
-        return "\n  ".join(["Stability", *lines])
+            body += _listed(f"regions of attraction{at}", self.regions, self.note)
+        yield from (Heading("Stability"), Indented(body))
 
     def to_dict(self) -> dict[str, Any]:
         keys: dict[str, Any] = {key: finding.verdict for key, finding in self.findings.items()}
-        keys["evidence"] = {key: finding.to_dict() for key, finding in self.findings.items()}
-        keys["inputs"] = self.inputs
-        for key, bound in {"rate": self.rate, "gain": self.gain}.items():
-            keys |= {key: bound.to_dict()} if bound else {}
-        for key, parts in {"equilibria": self.equilibria, "regions": self.regions}.items():
-            keys |= {} if parts is None else {key: [part.to_dict() for part in parts]}
-        return keys
+        keys |= {"evidence": self.findings, "inputs": self.inputs}
+        asked = {key: getattr(self, key) for key in ("rate", "gain", "equilibria", "regions")}
+        return plain(keys | {key: part for key, part in asked.items() if part is not None})
 
 
-def _section(title: str, parts: tuple[Result, ...], otherwise: str) -> list[str]:
+def _listed(title: str, parts: tuple[Result, ...], otherwise: str) -> list[Block]:
     if not parts:
-        return [f"{title}: {otherwise}"]
-    more = [f"  and {len(parts) - _MOST_LISTED} more"] * (len(parts) > _MOST_LISTED)
-    return [f"{title}:", *(f"  {part}" for part in parts[:_MOST_LISTED]), *more]
+        return [Text(f"{title}: {otherwise}")]
+    shown = [block for part in parts[:_MOST_LISTED] for block in part.blocks()]
+    if len(parts) > _MOST_LISTED:
+        shown.append(Text(f"and {len(parts) - _MOST_LISTED} more"))
+    return [Text(f"{title}:"), Indented(shown)]

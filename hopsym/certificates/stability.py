@@ -1,34 +1,34 @@
 """Stability: proved, refuted or unknown, and never guessed."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from hopsym.certificates.budget import DEFAULT_SECONDS, Budget
-from hopsym.certificates.extras import with_bounds, with_equilibria
-from hopsym.certificates.filters import filter_stability
-from hopsym.certificates.findings import Claim, Evidence, Finding
-from hopsym.certificates.ladder import climb
-from hopsym.certificates.linearisation import (
-    local_stability,
-    rests_by_default,
-    split,
-    values_text,
+from hopsym.certificates.check.bounded_jacobian import judge_by_jacobian
+from hopsym.certificates.check.evidence import CLAIMS, CONTRACTING, LOCALLY_STABLE, STABLE
+from hopsym.certificates.check.filters import filter_stability
+from hopsym.certificates.check.implications import (
+    locally_by_stability,
+    refuted_by,
+    stable_by_contraction,
 )
-from hopsym.certificates.multipliers import proposing
-from hopsym.certificates.plants import ROUTH, judge_by_jacobian
+from hopsym.certificates.check.linearisation import local_stability
+from hopsym.certificates.check.witnesses import ESCAPE, SEVERAL
+from hopsym.certificates.on_request import with_bounds, with_equilibria
 from hopsym.certificates.report import Stability
-from hopsym.certificates.sweep import certifies_sweep, propose_sweep
-from hopsym.certificates.witnesses import ESCAPE, SEVERAL, find_witness
+from hopsym.certificates.search.budget import DEFAULT_SECONDS, Budget
+from hopsym.certificates.search.global_tests import first_proved, seek_certificate
+from hopsym.certificates.search.multipliers import proposing
+from hopsym.certificates.search.sweep import propose_sweep
+from hopsym.certificates.search.witnesses import find_witness
 from hopsym.errors import InputError, listing, quoted
-from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.system import System
+from hopsym.operating_point.fields import ExpressionField, field_of, missing_values
+from hopsym.operating_point.point import operating_point, rests_by_default, split
+from hopsym.results.phrases import values_text
 from hopsym.rigour.equilibria import Field
-from hopsym.rigour.lure import Lure
-from hopsym.structure.fields import Expressions, field_of, missing_values
-from hopsym.structure.point import operating_point
-
-_CLAIMS: tuple[Claim, ...] = ("locally stable", "stable", "contracting")
+from hopsym.rigour.lure import LureField
+from hopsym.rigour.verdicts import REFUTED, UNKNOWN, Evidence, Finding
 
 
 def stability(
@@ -62,10 +62,10 @@ def stability(
     budget = Budget.of(seconds)
     field = None if missing_values(system) else field_of(system)
     inputs = {u.name: float(value) for u, value in system.point_inputs.items()}
-    if isinstance(system.network, LocallyRecurrent):
-        findings = [filter_stability(system, claim) for claim in _CLAIMS]
+    if system.filters:
+        findings = [filter_stability(system, claim) for claim in CLAIMS]
     elif field is None:
-        findings = [needs_values(system, claim) for claim in _CLAIMS]
+        findings = [needs_values(system, claim) for claim in CLAIMS]
     else:
         findings = _findings(system, field, budget)
     result = Stability(findings[0], findings[1], findings[2], inputs)
@@ -77,7 +77,7 @@ def stability(
     return result
 
 
-def prove(system: System, claim: Claim, seconds: float = DEFAULT_SECONDS) -> Finding:
+def prove(system: System, claim: str, seconds: float = DEFAULT_SECONDS) -> Finding:
     """Seek a certificate of "stable" or "contracting", with no search for a witness.
 
     Examples
@@ -86,20 +86,22 @@ def prove(system: System, claim: Claim, seconds: float = DEFAULT_SECONDS) -> Fin
     >>> prove(hs.hopfield(1, matrices={"B": [1], "W": [[0.9]], "Gamma": [[1]]}), "contracting")
     contracting: proved (by the M-matrix test)
     """
-    if claim not in _CLAIMS[1:]:
+    if claim not in CLAIMS[1:]:
         raise InputError(f"The claim must be 'stable' or 'contracting', not {quoted(claim)}.")
-    if isinstance(system.network, LocallyRecurrent):
+    if system.filters:
         return filter_stability(system, claim)
     if missing_values(system):
         return needs_values(system, claim)
     return certify(field_of(system), claim, Budget.of(seconds))
 
 
-def certify(field: Field, claim: Claim, budget: Budget) -> Finding:
-    if isinstance(field, Lure):
-        return climb(field, claim, budget)
-    assert isinstance(field, Expressions)
-    return judge_by_jacobian(field, claim, budget)
+def certify(field: Field, claim: str, budget: Budget) -> Finding:
+    if isinstance(field, LureField):
+        return seek_certificate(field, claim, budget)
+    assert isinstance(field, ExpressionField)
+    if not budget.allows_products(8, len(field.system.states)):
+        return Finding(UNKNOWN, claim, f"no test could be run{budget.if_spent}")
+    return judge_by_jacobian(field, claim)
 
 
 def refute(
@@ -110,49 +112,43 @@ def refute(
     with proposing():
         witness = find_witness(field, x, _point_inputs(system), other_inputs, budget)
     if witness is None:
-        reason = f"neither a certificate nor a witness was found{budget.excuse}"
-        return Finding("unknown", "stable", reason)
+        reason = f"neither a certificate nor a witness was found{budget.if_spent}"
+        return Finding(UNKNOWN, STABLE, reason)
     names = [u.name for u in system.inputs] if other_inputs else []
-    return Finding("refuted", "stable", _explain(witness, names), witness=witness)
+    return Finding(REFUTED, STABLE, _explain(witness, names), witness=witness)
 
 
-def needs_values(system: System, claim: Claim) -> Finding:
+def needs_values(system: System, claim: str) -> Finding:
     names = listing(missing_values(system), most=5)
-    return Finding(
-        "unknown", claim, f"it needs a value for {names}: fit the system, or give numbers"
-    )
+    return Finding(UNKNOWN, claim, f"it needs a value for {names}: fit the system, or give numbers")
 
 
 def _findings(system: System, field: Field, budget: Budget) -> list[Finding]:
-    contracting = certify(field, "contracting", budget.share(0.6))
-    stable = replace(contracting, claim="stable")
-    if stable.verdict == "unknown" and isinstance(field, Lure):
-        stable = climb(field, "stable", budget.share(0.7), tried_contraction=True)
+    contracting = certify(field, CONTRACTING, budget.share(0.6))
+    stable = stable_by_contraction(contracting)
+    if stable.verdict == UNKNOWN and isinstance(field, LureField):
+        stable = seek_certificate(field, STABLE, budget.share(0.7), tried_contraction=True)
 
-    local = Finding("unknown", "locally stable", "it was not reached within the time budget")
+    local = Finding(UNKNOWN, LOCALLY_STABLE, "it was not reached within the time budget")
     start, is_equilibrium = np.zeros(len(system.states)), rests_by_default(system)
     if budget.allows_products(12, len(start)):
         point = operating_point(system)
         local = local_stability(system, field, point)
         is_equilibrium |= point.verified
         start = np.array(split(system, point.box)[0], float)
-    marginal = stable.witness is not None and stable.witness["test"] == ROUTH
-    if local.verdict == "unknown" and is_equilibrium and (stable.verdict == "proved" or marginal):
-        local = replace(stable, claim="locally stable")
+    if is_equilibrium:
+        local = locally_by_stability(local, stable)
 
-    if stable.verdict == "unknown" and local.verdict == "refuted":
-        stable = replace(local, claim="stable", reason="it is not even locally stable")
-    elif stable.verdict == "unknown":
+    if stable.verdict == UNKNOWN:
+        stable = refuted_by(local, stable, "it is not even locally stable")
+    if stable.verdict == UNKNOWN:
         stable = refute(system, field, start, budget)
-    if stable.verdict == "unknown" and isinstance(field, Lure):
-        with proposing():  # last, since it takes a hundred times as long as the ladder
-            sweep = propose_sweep(field, _point_inputs(system), budget.share(0.5))
-            if sweep and certifies_sweep(field, sweep):
-                reason = "by the Popov criterion, on one range of the input at a time"
-                stable = Finding("proved", "stable", reason, sweep)
-    if stable.verdict == "refuted":
-        contracting = replace(stable, claim="contracting", reason="it is not stable")
-    return [local, stable, contracting]
+    if stable.verdict == UNKNOWN and isinstance(field, LureField):
+        # Last, since it takes a hundred times as long as the other tests.
+        sweep = partial(propose_sweep, u=_point_inputs(system))
+        swept = first_proved(field, STABLE, [sweep], budget.share(0.5))
+        stable = stable if swept.verdict == UNKNOWN else swept
+    return [local, stable, refuted_by(stable, contracting, "it is not stable")]
 
 
 def _explain(witness: Evidence, inputs: list[str]) -> str:

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from hopsym.certificates.budget import DEFAULT_SECONDS, Budget
-from hopsym.certificates.findings import Finding
+from hopsym.certificates.check.evidence import STABLE
+from hopsym.certificates.check.witnesses import ESCAPE
+from hopsym.certificates.search.budget import DEFAULT_SECONDS, Budget
 from hopsym.certificates.stability import certify, needs_values, refute
-from hopsym.certificates.witnesses import ESCAPE
 from hopsym.model.system import System
-from hopsym.structure.fields import field_of, missing_values
-from hopsym.structure.zero_dynamics import ZeroDynamics, zero_dynamics
+from hopsym.operating_point.fields import field_of, missing_values
+from hopsym.results.result import plain
+from hopsym.rigour.verdicts import REFUTED, UNKNOWN, Finding
+from hopsym.structure.zeros.zero_dynamics import ZeroDynamics, zero_dynamics
 
 _MOST_FREE = 300  # a few free weights may drop out of the closed form; many only make it slow
 
@@ -30,27 +32,26 @@ def zero_dynamics_stability(
     """
     zero = system if isinstance(system, ZeroDynamics) else zero_dynamics(system)
     if zero.minimum_phase == "refuted":
-        eigenvalues = [[z.real, z.imag] for z in zero.eigenvalues or ()]
-        witness = {"test": "transmission zeros", "eigenvalues": eigenvalues}
-        return Finding("refuted", "stable", "they are unstable at the point", witness=witness)
+        witness = {"test": "transmission zeros", "eigenvalues": plain(zero.eigenvalues)}
+        return Finding(REFUTED, STABLE, "they are unstable at the point", witness=witness)
     if zero.dimension is None:
-        return Finding("unknown", "stable", zero.reason)
+        return Finding(UNKNOWN, STABLE, zero.reason)
     original = zero.order.system
     missing = missing_values(original)
     if zero.dimension and len(missing) > _MOST_FREE:
         return needs_values(original, "stable")
     if obstacle := _obstacle(zero):
-        return Finding("unknown", "stable", obstacle)
+        return Finding(UNKNOWN, STABLE, obstacle)
     remaining = zero.system
     assert remaining is not None
     if not zero.dimension:
-        return Finding("proved", "stable", "no state is left to move", {"test": "no states"})
+        return Finding.of(zero.minimum_phase, STABLE, zero.reason, {"test": "no states"})
     if missing_values(remaining):  # free weights, or states that no equilibrium has fixed
-        unfixed = Finding("unknown", "stable", zero.reason)
+        unfixed = Finding(UNKNOWN, STABLE, zero.reason)
         return needs_values(original, "stable") if missing else unfixed
 
     field, budget = field_of(remaining), Budget.of(seconds)
-    finding = certify(field, "stable", budget.share(0.7))
+    finding = certify(field, STABLE, budget.share(0.7))
     # A network's certificates hold for every drive, so a rounded point cannot spoil them.
     any_drive = remaining.network is not None
     if finding.verdict == "unknown":
@@ -60,7 +61,7 @@ def zero_dynamics_stability(
         any_drive = finding.witness is not None and finding.witness["test"] == ESCAPE
     if finding.verdict == "unknown" or any_drive or _is_pinned_exactly(zero):
         return finding
-    return Finding("unknown", "stable", "the held states are known only to rounding")
+    return Finding(UNKNOWN, STABLE, "the held states are known only to rounding")
 
 
 def _obstacle(zero: ZeroDynamics) -> str:

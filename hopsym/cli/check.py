@@ -1,18 +1,15 @@
 """hopsym check"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import hopsym as hs
+from hopsym.certificates import PROPERTIES
+from hopsym.certificates.search.budget import DEFAULT_SECONDS
 from hopsym.cli.common import FILE, REFUTED, UNKNOWN, check_outputs, echo_json, json_option
-from hopsym.cli.stability_options import run_stability, stability_options
-from hopsym.errors import InputError, counted, listing, quoted
-
-if TYPE_CHECKING:
-    from hopsym.model.result import Result
-    from hopsym.model.system import System
+from hopsym.errors import InputError, quoted
 
 
 @click.command()
@@ -25,7 +22,7 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--require",
-    type=click.Choice(["stable", "contracting", "minimum-phase"]),
+    type=click.Choice(PROPERTIES),
     multiple=True,
     help="Require a property. May be repeated.",
 )
@@ -34,90 +31,55 @@ if TYPE_CHECKING:
 @click.option(
     "--ranks", is_flag=True, help="Test accessibility, observability and linearisability."
 )
-@stability_options
+@click.option("--rate", is_flag=True, help="Prove a contraction rate.")
+@click.option("--gain", is_flag=True, help="Prove a bound on the incremental L2 gain.")
+@click.option("--equilibria", is_flag=True, help="List the equilibria at the point's input.")
+@click.option("--region", is_flag=True, help="Prove a region of attraction for each stable one.")
+@click.option(
+    "--portrait",
+    type=FILE,
+    metavar="PICTURE",
+    help="Draw the equilibria and their regions on a phase portrait.",
+)
+@click.option(
+    "--seconds",
+    type=click.FloatRange(min=0, min_open=True),
+    default=DEFAULT_SECONDS,
+    help="Time budget for stability. What it cuts short is unknown.",
+)
 @json_option
 def check(
-    file: Path,
-    orders: str | None,
-    require: tuple[str, ...],
-    chain: bool,
-    normal_form: bool,
-    ranks: bool,
-    as_json: bool,
-    **options: Any,
+    file: Path, orders: str | None, portrait: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Find the relative order, the zero dynamics and the stability, with proof.
 
     The exit status is 1 if something required is refuted, and otherwise 3 if it is unknown.
     """
-    from hopsym.certificates.zero_dynamics import zero_dynamics_stability
-
-    check_outputs([file], picture=options["portrait"])
+    check_outputs([file], picture=portrait)
     system = hs.load(file)
-    order = hs.relative_order(system)
-    required = {}
-    if orders is not None:
-        wanted = _wanted(orders, len(order.orders))
-        required[f"relative order {listing(wanted)}"] = order.meets(wanted)
-    zeros, stability = hs.zero_dynamics(order), run_stability(system, **options)
-    globally = zero_dynamics_stability(zeros, options["seconds"])
-    findings = {
-        "stable": (stability.stable.verdict, stability.stable.reason),
-        "contracting": (stability.contracting.verdict, stability.contracting.reason),
-        "minimum-phase": (zeros.minimum_phase, zeros.reason),
-    }
-    required |= {name: findings[name] for name in require}
-    extras = _extras(system, order.orders, chain=chain, normal_form=normal_form, ranks=ranks)
+    if portrait:
+        system.require_values("A phase portrait")
+        options["region"] = True
+    result = hs.check(system, relative_order=_orders(orders), **options)
+    if portrait:
+        from hopsym.export.pictures.phase_portraits import stability_figure
+        from hopsym.export.pictures.saving import save_picture
 
+        save_picture(stability_figure(system, result.stability), portrait)
     if as_json:
-        results = {"relative_order": order, "zero_dynamics": zeros, "stability": stability}
-        keys = {key: result.to_dict() for key, result in (results | extras).items()}
-        keys["zero_dynamics"] |= {
-            "globally_stable": globally.verdict,
-            "evidence": globally.to_dict(),
-        }
-        echo_json(keys | {"required": {name: verdict for name, (verdict, _) in required.items()}})
+        echo_json(result.to_dict())
     else:
-        held = str(zeros)
-        if zeros.dimension:
-            held += f"\n  globally stable: {globally.verdict} ({globally.reason})"
-        gate = "\n".join(
-            f"Required {name}: {verdict}" + ("" if verdict == "proved" else f" ({reason})")
-            for name, (verdict, reason) in required.items()
-        )
-        sections = [str(order), held, str(stability), *map(str, extras.values()), gate]
-        click.echo("\n\n".join(filter(None, sections)))
-    if verdicts := {verdict for verdict, _ in required.values()} - {"proved"}:
-        raise click.exceptions.Exit(REFUTED if "refuted" in verdicts else UNKNOWN)
+        click.echo(result)
+    if result.verdict != "proved":
+        raise click.exceptions.Exit(REFUTED if result.verdict == "refuted" else UNKNOWN)
 
 
-def _wanted(text: str, outputs: int) -> list[int]:
+def _orders(text: str | None) -> list[int] | None:
+    if text is None:
+        return None
     words = text.replace(",", " ").split()
     if not all(word.isdecimal() and len(word) < 10 for word in words):
         raise InputError(
             f"--relative-order takes whole numbers such as 2 or 2,3, not {quoted(text)}."
         )
-    if len(words) not in (1, outputs):
-        found = f"{counted(len(words), 'order')} for {counted(outputs, 'output')}"
-        raise InputError(f"--relative-order has {found}. Give one for all, or one for each.")
-    return list(map(int, words)) * (outputs // len(words))
-
-
-def _extras(
-    system: "System", orders: tuple[int | None, ...], *, chain: bool, normal_form: bool, ranks: bool
-) -> dict[str, "Result"]:
-    extras: dict[str, Result] = {}
-    if chain:
-        from hopsym.structure.lie import output_chain
-
-        reached = (y for y, order in zip(system.outputs, orders, strict=True) if order is not None)
-        extras |= {f"chain_{name}": output_chain(system, name) for name in reached}
-    if normal_form:
-        extras["normal_form"] = hs.normal_form(system)
-    if ranks:
-        from hopsym.structure.accessibility import accessibility, observability
-        from hopsym.structure.linearizability import feedback_linearizability
-
-        for test in (accessibility, observability, feedback_linearizability):
-            extras[test.__name__] = test(system)
-    return extras
+    return list(map(int, words))

@@ -26,7 +26,7 @@ def check_outputs(
 ) -> None:
     """Refuse, before any long work, a result that cannot be written or would destroy a file."""
     if picture:
-        from hopsym.export.pictures import check_picture_path
+        from hopsym.export.pictures.saving import check_picture_path
 
         check_picture_path(picture)
     taken = list(inputs)

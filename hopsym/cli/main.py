@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from hopsym.cli.endings import ending
+from hopsym.errors import is_command_line
 
 # In the order of a project's work. Each is defined in the module of its name.
 _COMMANDS = ["show", "check", "fit", "simulate", "compare", "control", "export"]
@@ -21,8 +22,12 @@ class _Commands(click.Group):
             return super().make_context(*args, **keywords)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with ending():
-            return super().invoke(ctx)
+        before = is_command_line.set(True)
+        try:
+            with ending():
+                return super().invoke(ctx)
+        finally:
+            is_command_line.reset(before)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return _COMMANDS

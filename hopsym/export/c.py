@@ -11,7 +11,6 @@ from hopsym.errors import InputError, quoted
 from hopsym.export.c_steps import continuous_step, discrete_step, idle_step
 from hopsym.files import FilePath, write_text
 from hopsym.model.controller import Controller
-from hopsym.model.display import headline
 from hopsym.model.system import System
 from hopsym.numeric.domains import OVERSHOOT, TINY, edges, guarded
 from hopsym.numeric.portable.c import CSource
@@ -21,7 +20,8 @@ from hopsym.numeric.program import program_for
 from hopsym.numeric.solver.equations import from_equations
 from hopsym.numeric.solver.stepping import advance
 from hopsym.numeric.solver.work import OUT_OF_DOMAIN, UNDEFINED, Work
-from hopsym.structure.point import operating_point
+from hopsym.operating_point.point import operating_point
+from hopsym.results.text import as_text
 from hopsym.symbolic.numbers import as_float
 from hopsym.symbolic.walk import symbols_in
 
@@ -196,7 +196,11 @@ def _header(system: System, prefix: str) -> str:
     }
     layout = [f"     {a}[{i}]  {n}" for a, names in arrays.values() for i, n in enumerate(names)]
     sizes = ", ".join(f"{prefix}_{key} = {len(names)}" for key, (_, names) in arrays.items())
-    title = system.caption().splitlines()[0] if isinstance(system, Controller) else headline(system)
+    title = (
+        as_text(system.summary()).splitlines()[0]
+        if isinstance(system, Controller)
+        else system.display.headline
+    )
     return "\n".join(
         [
             f"/* {title}. Written by hopsym, in C99.",

@@ -1,13 +1,11 @@
 """A system or a result as a LaTeX document."""
 
 import re
-import textwrap
 
-from hopsym.export.latex_breaks import breakable
 from hopsym.files import FilePath, write_text
-from hopsym.model.display import headline, latex_rows
-from hopsym.model.result import Result
 from hopsym.model.system import System
+from hopsym.results.latex import as_latex
+from hopsym.results.result import Result
 from hopsym.symbolic.latex import latex_name
 
 _PREAMBLE = r"""\documentclass{article}
@@ -40,37 +38,12 @@ def to_latex(subject: System | Result, path: FilePath | None = None) -> str:
     >>> print(to_latex(hs.equations({"θ": "u - θ"})).splitlines()[-2])
     \row{\dot{\theta}}{-\theta + u}
     """
-    if isinstance(subject, Result):
-        caption, rows = _typed(subject.caption()), subject.latex_rows()
-    else:
-        caption = rf"\subsection*{{{_escaped(headline(subject))}}}"
-        rows = latex_rows(subject, matrices=True)
-    body = "\n".join([caption, *(_row(left, right) for left, right in rows)])
+    body = as_latex(subject.page() if isinstance(subject, Result) else subject.display.page())
     stand_ins = map(_stand_in, sorted(c for c in set(body) if not c.isascii()))
     document = "\n".join([_PREAMBLE, *stand_ins, r"\begin{document}", body, "\\end{document}\n"])
     if path is not None:
         write_text(path, document)
     return document
-
-
-def _row(left: str, right: str) -> str:
-    right = rf"\shrunk{{{right}}}" if r"\begin{array}" in right else breakable(right)
-    row = rf"\row{{{left}}}{{{right}}}"
-    return textwrap.fill(row, 100, break_long_words=False, break_on_hyphens=False)
-
-
-def _typed(text: str) -> str:
-    """Set text as a terminal would, line by line."""
-    lines = (_escaped(line).replace(" ", r"\ ") for line in text.splitlines())
-    body = "".join(f"\\hangindent=3em\\mbox{{}}{line}\\par\n" for line in lines)
-    return f"{{\\small\\ttfamily\\raggedright\\parskip=0pt\\lineskiplimit=0pt\n{body}}}"
-
-
-def _escaped(text: str) -> str:
-    printable = "".join(c if c.isprintable() else " " for c in text)
-    return re.sub(
-        r"[\\{}$&#^_%~<>`,-]", lambda found: rf"\symbol{{{ord(found[0])}}}{{}}", printable
-    )
 
 
 def _stand_in(character: str) -> str:

@@ -12,14 +12,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hopsym.errors import InputError, counted, quoted, suggestion
-from hopsym.export import plots_panels as panels
-from hopsym.export.pictures import check_picture_path, save_picture
-from hopsym.feedback.linear import linearised
+from hopsym.export.pictures import panels
+from hopsym.export.pictures.saving import check_picture_path, save_picture
 from hopsym.feedback.loop import ClosedLoop
 from hopsym.files import FilePath
 from hopsym.model.system import System
 from hopsym.numeric.simulation import Simulation
-from hopsym.structure.zero_dynamics import ZeroDynamics, zero_dynamics
+from hopsym.operating_point.linearization import linearize
+from hopsym.structure.zeros.zero_dynamics import ZeroDynamics, zero_dynamics
 from hopsym.training.report import Fit
 
 _MOST_SIGNALS = 6  # of each kind
@@ -36,7 +36,7 @@ class Panel:
     """A title, under which panels share their time axis."""
 
 
-Layout = list[list[Panel]]
+Panels = list[list[Panel]]
 
 
 def plot(
@@ -82,7 +82,7 @@ def save_plot(
     save_picture(figure, path)
 
 
-def _fill(figure: Figure, layout: Layout) -> list[Axes]:
+def _fill(figure: Figure, layout: Panels) -> list[Axes]:
     heights = [max(panel.height for panel in row) for row in layout]
     lengths = [len(row) for row in layout]
     figure.set_size_inches(3 + 4.5 * max(lengths), 0.7 + sum(heights))
@@ -108,7 +108,7 @@ def _fill(figure: Figure, layout: Layout) -> list[Axes]:
     return drawn
 
 
-def _layout(result: Any, kind: str | None, plant: System | None) -> Layout:
+def _layout(result: Any, kind: str | None, plant: System | None) -> Panels:
     if isinstance(result, Fit) and (plant or kind == "portrait"):
         result = result.system
     if plant and not (isinstance(result, System) and isinstance(plant, System)):
@@ -151,7 +151,7 @@ def _run_panels(run: Simulation, title: str) -> list[Panel]:
     ]
 
 
-def _fit_layout(fit: Fit) -> Layout:
+def _fit_layout(fit: Fit) -> Panels:
     columns = [
         _run_panels(run, title + f" log {number} of {len(runs)}" * (len(runs) > 1))
         for title, runs in (("Training", fit.runs), ("Test", fit.tests))
@@ -183,7 +183,7 @@ def _loop_panels(loop: ClosedLoop) -> list[Panel]:
 
 
 def _system_panels(system: System, plant: System | None) -> list[Panel]:
-    from hopsym.export.plots_portraits import draw_comparison  # which needs scipy's solvers
+    from hopsym.export.pictures.comparisons import draw_comparison  # which needs scipy's solvers
 
     portrait = Panel("portrait", partial(draw_comparison, model=system, plant=plant), 5)
     return [portrait] if plant else [portrait, Panel("poles", partial(_draw_roots, subject=system))]
@@ -192,7 +192,7 @@ def _system_panels(system: System, plant: System | None) -> list[Panel]:
 def _draw_roots(axes: Axes, subject: System | ZeroDynamics) -> None:
     zeros = zero_dynamics(subject) if isinstance(subject, System) else subject
     system, point = zeros.order.system, zeros.order.point
-    poles = np.linalg.eigvals(linearised(system, [], point.values)[0])
+    poles = linearize(system, point.values, []).poles
     panels.draw_roots(axes, poles, np.array(zeros.eigenvalues or ()), discrete=bool(system.dt))
-    title = "At the operating point" + ", which is no equilibrium" * (not point.is_equilibrium)
+    title = "At the operating point" + ("" if point.is_equilibrium else ", which is no equilibrium")
     panels.title(axes, title)

@@ -7,10 +7,10 @@ import numpy as np
 import sympy as sp
 
 from hopsym.errors import InputError, located, quoted, suggestion
-from hopsym.feedback.linear import linearised
 from hopsym.model.system import System
 from hopsym.numeric.functions import to_numpy
-from hopsym.structure.point import operating_point
+from hopsym.operating_point import linearization
+from hopsym.operating_point.point import operating_point
 from hopsym.symbolic.reader import expression
 
 
@@ -55,7 +55,7 @@ def to_control(
         "name": name,
     }
     if linearize or at is not None:
-        A, B, C, D = linearised(system, readings, _point(system, at or {}))
+        A, B, C, D = linearization.linearize(system, _point(system, at or {}), readings)
         if system.inputs:
             return control.ss(A, B, C, D, remove_useless_states=False, **labels)
         # python-control turns a (1, 0) matrix into (0, 0), so lend it an input and take that back.

@@ -8,10 +8,8 @@ import sympy as sp
 from hopsym.errors import listing
 from hopsym.feedback.draft import Draft
 from hopsym.feedback.law import Inversion, write_law
-from hopsym.feedback.linear import gentle_orders, natural_rates
 from hopsym.feedback.observer import estimate_states, resting_guess
-from hopsym.feedback.options import read_channels, read_limits
-from hopsym.feedback.rest import at_rest
+from hopsym.feedback.options import gentle_orders, read_channels, read_limits
 from hopsym.feedback.suitability import (
     require_gain,
     require_minimum_phase,
@@ -21,9 +19,11 @@ from hopsym.feedback.tiny_gains import tiny_gains, without
 from hopsym.model.controller import Controller, controller_equations
 from hopsym.model.equations import Equations
 from hopsym.model.system import System
-from hopsym.structure.lie import output_chain
-from hopsym.structure.point import operating_point
-from hopsym.structure.relative_order import RelativeOrder, relative_order
+from hopsym.operating_point.point import operating_point
+from hopsym.operating_point.rest import at_rest
+from hopsym.operating_point.time_scale import natural_rates
+from hopsym.structure.order.output_chain import output_chain
+from hopsym.structure.order.relative_order import RelativeOrder, relative_order
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.walk import substitute
 
@@ -58,18 +58,17 @@ def linearizing_controller(
     clashes = (x for x in model.states if model.measured.get(x.name, x) != x)
     renamed = {x: draft.fresh(x.name) for x in clashes}
     chains = [model.valued(output_chain(model, name).expressions) for name in model.outputs]
-    gains = Inversion(model, tuple(chains)).gains
     inversion = Inversion(_plain(model, renamed), tuple(substitute(c, renamed) for c in chains))
 
     rates = natural_rates(model, order.point.values)
-    orders = [len(chain) - 1 + inversion.drives_rates for chain in chains]
+    orders = [len(chain) if inversion.drives_rates else len(chain) - 1 for chain in chains]
     if model.dt and not inversion.is_affine:  # one step of Newton's method cannot follow a jolt
         orders = gentle_orders(model, order.point.values, orders, rates)
     named_orders = dict(zip(model.outputs, orders, strict=True))
     channels = read_channels(named_orders, rates, float(model.dt), poles, integral)
     evidence = "proved" if order.proved else "numerical evidence"
     found = f"relative order: {listing(order.orders)} ({evidence})"
-    findings = found, require_minimum_phase(order, notes), require_gain(order, gains)
+    findings = found, require_minimum_phase(order, notes), require_gain(order)
 
     point = {renamed.get(v, v): value for v, value in order.point.values.items()}
     targets = [draft.fresh(f"{name}_target") for name in model.outputs]
@@ -118,7 +117,7 @@ def _invertible(order: RelativeOrder) -> tuple[RelativeOrder, list[str]]:
     if not tiny:
         return order, notes
     require_minimum_phase(order, notes)
-    if simpler := without(order.system, tiny):
+    if (simpler := without(order.system, tiny)) is not None:
         return simpler, [*notes, "the law leaves that gain out, since it would divide by it."]
     return order, [*notes, "the law divides by that gain, so it amplifies every error."]
 

@@ -22,11 +22,10 @@ import sympy as sp
 
 from hopsym.errors import InputError
 from hopsym.feedback.draft import Draft
-from hopsym.feedback.linear import Point
 from hopsym.feedback.options import Limits, rounded
-from hopsym.feedback.suitability import spans_of
 from hopsym.model.controller import Channel
 from hopsym.model.system import System
+from hopsym.operating_point.point import Values
 from hopsym.structure.lie import rate
 from hopsym.symbolic.calculus import jacobian
 from hopsym.symbolic.functions import Max, Min
@@ -65,7 +64,7 @@ class Inversion:
 def write_law(
     draft: Draft,
     inversion: Inversion,
-    first: Point,
+    first: Values,
     channels: Sequence[Channel],
     targets: Sequence[sp.Symbol],
     limits: Limits,
@@ -92,7 +91,7 @@ def write_law(
     ]
     changes, divisors = _solved(draft, gains, [loop.demand for loop in loops])
     speed = exact(_BRAKING * max((abs(p) for c in channels for p in c.poles), default=1))
-    cuts, spans = [], spans_of(model)
+    cuts, spans = [], model.spans
     for u, change, bound in zip(inputs, changes, bounds, strict=True):
         low, high = (exact(side) if math.isfinite(side) else None for side in bound)
         if memory or u.name in limits:
@@ -104,7 +103,7 @@ def write_law(
         else:
             step = change
             if memory and u in spans:  # Newton's method overshoots on a sigmoid
-                stride = rounded(_STRIDE * (spans[u].max - spans[u].min), 3)
+                stride = rounded(_STRIDE * spans[u].width, 3)
                 step = _clipped(change, -stride, stride)
             draft.definitions[u] = _clipped(base[u] + step, low, high)
             applied = u - base[u] if u.name in limits else step
@@ -120,21 +119,22 @@ class _Loop:
     def __init__(
         self, draft: Draft, model: System, channel: Channel, chain: Chain, target: sp.Symbol
     ) -> None:
-        name, order, rest = channel.output, len(chain) - 1, int(bool(model.dt))
+        name, order = channel.output, len(chain) - 1
+        rho, letter = (1, "n") if model.dt else (0, "d")
         a = [rounded(c, 15) for c in np.atleast_1d(np.poly(channel.poles[:order])).real[::-1]]
-        self._draft, self._rest, self._state = draft, rest, None
-        labels = [f"{name}_model", *(f"{name}_{'dn'[rest]}{k}" for k in range(1, len(a)))]
+        self._draft, self._rho, self._state = draft, rho, None
+        labels = [f"{name}_model", *(f"{name}_{letter}{k}" for k in range(1, len(a)))]
         labels[-1] = f"{name}_drift"
         is_measured = name in model.measured
-        if is_measured and chain[1:] and not rest:
+        if is_measured and chain[1:] and not model.dt:
             chain = [symbol(name), *chain[1:]]
         *lower, drift = map(draft.define, labels, chain)
-        steady, correction = sum(a) if rest else a[0], sp.S.Zero
+        steady, correction = sum(a) if model.dt else a[0], sp.S.Zero
         if channel.integral is not None:
-            q = [sum(a[k + 1 :]) if rest else a[k + 1] for k in range(len(lower))]
+            q = [sum(a[k + 1 :]) if model.dt else a[k + 1] for k in range(len(lower))]
             self._start = sp.Add(*(c * y for c, y in zip(q, lower, strict=True)))
             self._state = draft.fresh(f"{name}_integral")
-            correction = (rest - rounded(channel.integral, 15)) * (self._start - self._state)
+            correction = (rho - rounded(channel.integral, 15)) * (self._start - self._state)
         aim = target - correction / steady
         for k, pole in enumerate(channel.poles[order:], start=1):
             if pole.imag:
@@ -149,7 +149,7 @@ class _Loop:
 
     def integrate(self, lost: sp.Expr) -> None:
         if self._state is not None:
-            update = self._rest * self._state + self._error + lost
+            update = self._rho * self._state + self._error + lost
             self._draft.add_state(self._state, update, self._start)
 
 

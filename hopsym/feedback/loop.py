@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,21 +10,23 @@ import numpy as np
 
 from hopsym.errors import InputError, listing
 from hopsym.feedback import trial
-from hopsym.feedback.rest import at_target
 from hopsym.feedback.sampled import run_sampled
-from hopsym.feedback.suitability import VANISHED, fault_at_rest
+from hopsym.feedback.suitability import fault_at_rest
 from hopsym.feedback.wiring import Wiring
 from hopsym.files import FilePath
 from hopsym.limits import check_limit
 from hopsym.logs.log import Log
 from hopsym.model.controller import Controller
-from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.numeric.functions import to_numpy
 from hopsym.numeric.integration import Failure
 from hopsym.numeric.simulation import run_from
+from hopsym.operating_point.point import operating_point
+from hopsym.operating_point.rest import at_target
+from hopsym.results.blocks import Block, Heading, Note, indented_text
+from hopsym.results.result import Result
 from hopsym.specs.storage import load
-from hopsym.structure.point import operating_point
+from hopsym.structure.order.nonzero_gain import VANISHED
 from hopsym.symbolic.numbers import exact
 
 _TIME_CONSTANTS = 20  # in a run, unless it has not yet come to rest
@@ -103,20 +105,22 @@ class ClosedLoop(Result):
             abs(self.response.select([*self.targets]) - [*self.targets.values()]), np.inf
         )
 
-    def __str__(self) -> str:
+    def blocks(self) -> Iterator[Block]:
         where = "the model itself" if self.plant is self.controller.model else "the plant"
         settled = self.settling_time
         verdict = "it does not settle" if settled is None else f"within 2% from t = {settled:.3g}"
-        lines = [f"Closed loop on {where}, until t = {self.time[-1]:.4g}: {verdict}"]
+        yield Heading(f"Closed loop on {where}, until t = {self.time[-1]:.4g}: {verdict}")
+        lines = []
         for (name, target), error in zip(self.targets.items(), self.final_error, strict=True):
             start = self[name][0]
-            lines.append(f"  {name}: from {start:.7g} to {target:.7g}, final error {error:.2g}")
+            lines.append(f"{name}: from {start:.7g} to {target:.7g}, final error {error:.2g}")
         for name in self.controller.law:
             low, high = np.fmin.reduce(self[name]), np.fmax.reduce(self[name])
-            lines.append(f"  {name}: between {low:.4g} and {high:.4g}")
+            lines.append(f"{name}: between {low:.4g} and {high:.4g}")
         if settled is None:
-            lines.append(f"  {self._advice()}")
-        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
+            lines.append(self._advice())
+        yield indented_text(lines)
+        yield from map(Note, self.notes)
 
     def _advice(self) -> str:
         if self.singular_time is not None:
@@ -133,9 +137,11 @@ class ClosedLoop(Result):
             return f"The outputs are held, but with {listing(self.runaways)} running away."
         if self.is_converging:
             return "It is still closing in; a longer run would tell."
-        remedies = ["a shorter sample time"] * (self.system is None and not self.controller.dt)
-        remedies += ["other poles", "limits on the input"]
-        remedies += ["a model fitted over a wider range"] * bool(self.controller.model.training)
+        remedies = ["other poles", "limits on the input"]
+        if self.system is None and not self.controller.dt:
+            remedies.insert(0, "a shorter sample time")
+        if self.controller.model.training:
+            remedies.append("a model fitted over a wider range")
         return f"Try {', or '.join(remedies)}."
 
     def to_dict(self) -> dict[str, Any]:

@@ -16,12 +16,13 @@ import sympy as sp
 
 from hopsym.errors import listing
 from hopsym.feedback.draft import Draft
-from hopsym.feedback.linear import Point, linearised
 from hopsym.feedback.options import rounded
 from hopsym.feedback.suitability import Refusal
 from hopsym.model.system import System
 from hopsym.numeric.readout import measured_states
 from hopsym.numeric.warmup import usual_states
+from hopsym.operating_point.linearization import linearize
+from hopsym.operating_point.point import Values
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.walk import substitute
 
@@ -29,11 +30,11 @@ _SLOWINGS = (1, 0.5, 0.25, 0.1, 0.03, 0.01, 1e-6)
 _STRONGEST = 10  # the correction, against the rates of the model itself
 
 
-def resting_guess(model: System, point: Point) -> Point:
+def resting_guess(model: System, point: Values) -> Values:
     """Guess the states and inputs from the measured outputs, to first order, as if all rested."""
     outputs = list(model.outputs.values())
-    A, B, C, D = linearised(model, outputs, point)
-    rest = np.block([[A - bool(model.dt) * np.eye(len(A)), B], [C, D]])
+    A, B, C, D = linearize(model, point)
+    rest = np.block([[_change(A, model), B], [C, D]])
     sensors = {reading: symbol(name) for name, reading in model.measured.items()}
     offsets = [
         sensors[h] - rounded(float(y), 17) if h in sensors else sp.S.Zero
@@ -48,7 +49,7 @@ def resting_guess(model: System, point: Point) -> Point:
 
 
 def estimate_states(
-    draft: Draft, model: System, point: Point, first: Point, rate: float
+    draft: Draft, model: System, point: Values, first: Values, rate: float
 ) -> dict[str, str]:
     """Define each state of a model without parameters. Return where each comes from."""
     measured, others = _read_states(draft, model)
@@ -89,13 +90,13 @@ def _read_states(draft: Draft, model: System) -> tuple[dict[sp.Symbol, str], dic
 
 def _gains(
     model: System,
-    point: Point,
+    point: Values,
     measured: list[sp.Symbol],
     others: Mapping[str, sp.Expr],
     rate: float,
 ) -> np.ndarray:
     """Return [L, K]: the least correction with which errors decay at `rate`, if it is modest."""
-    slopes, _, readings, _ = linearised(model, list(others.values()), point)
+    slopes, _, readings, _ = linearize(model, point, others.values())
     a = [model.states.index(x) for x in measured]
     b = [i for i in range(len(model.states)) if i not in a]
     sizes = usual_states(model).size[b]
@@ -107,7 +108,7 @@ def _gains(
     # In units of time in which the wanted rate is 1 or, if it is discrete, in which dt is.
     unit, wanted = (1, rate * dt) if dt else (rate, 1)
     A = A / unit
-    strongest = _STRONGEST * (wanted + np.linalg.norm(A - bool(dt) * np.eye(len(A)), 2))
+    strongest = _STRONGEST * (wanted + np.linalg.norm(_change(A, model), 2))
     for slowing in _SLOWINGS:
         gain = _correction(A, C, slowing * wanted, discrete=bool(dt))
         if gain is not None and (np.linalg.norm(gain, 2) <= strongest or slowing == _SLOWINGS[-1]):
@@ -117,6 +118,11 @@ def _gains(
         f"An error in the unmeasured states, {hidden}, neither dies out nor shows in the "
         "measurements. List more signals under `measured`."
     )
+
+
+def _change(A: np.ndarray, model: System) -> np.ndarray:
+    """Return the slopes of what is 0 at rest: the rate, or the change in a step."""
+    return A - np.eye(len(A)) if model.dt else A
 
 
 def _correction(A: np.ndarray, C: np.ndarray, decay: float, *, discrete: bool) -> np.ndarray | None:
@@ -137,4 +143,4 @@ def _correction(A: np.ndarray, C: np.ndarray, decay: float, *, discrete: bool) -
     except (np.linalg.LinAlgError, ValueError):
         return None
     gain = shifted @ P @ C.T @ np.linalg.inv(C @ P @ C.T + np.eye(len(C))) if discrete else P @ C.T
-    return gain * np.exp(-decay * discrete) if decays(shifted - gain @ C) else None
+    return (gain * np.exp(-decay) if discrete else gain) if decays(shifted - gain @ C) else None

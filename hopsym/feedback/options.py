@@ -9,7 +9,12 @@ import sympy as sp
 
 from hopsym.errors import InputError, counted, located, quoted, suggestion
 from hopsym.model.controller import Channel
+from hopsym.model.system import System
+from hopsym.operating_point.linearization import linearize
+from hopsym.operating_point.point import Values
 from hopsym.symbolic.numbers import exact
+
+_MOST_LAGS = 4
 
 Limits = dict[str, tuple[float, float]]
 
@@ -99,3 +104,24 @@ def read_limits(given: Any, inputs: Sequence[str]) -> Limits:
                 raise InputError(f"the lower limit of {name} must lie below its upper one.")
             limits[name] = low, high
     return limits
+
+
+def gentle_orders(
+    system: System, point: Values, orders: Sequence[int], rates: Sequence[float]
+) -> list[int]:
+    """Return how many poles each output of a discrete system needs, for a step without a jolt.
+
+    With these, no frequency above the output's rate asks for more than twice the input that the
+    rate itself does. That takes more poles than the order where the first gain is small.
+    """
+    linear = linearize(system, point)
+    counts = []
+    for k, (order, rate) in enumerate(zip(orders, rates, strict=True)):
+        z = np.exp(1j * np.geomspace(step := rate * float(system.dt), np.pi, 100))
+        efforts = np.linalg.norm(np.linalg.pinv(linear.response(z) + linear.D)[:, :, k], axis=1)
+        lag = abs((z[0] - np.exp(-step)) / (z - np.exp(-step)))
+        enough = (
+            n for n in range(order, order + _MOST_LAGS) if max(efforts * lag**n) < 2 * efforts[0]
+        )
+        counts.append(next(enough, order + _MOST_LAGS))
+    return counts

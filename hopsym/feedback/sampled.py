@@ -4,9 +4,9 @@ import numpy as np
 
 from hopsym.feedback.wiring import Wiring
 from hopsym.model.system import System
-from hopsym.numeric.drive import drive_for
 from hopsym.numeric.functions import to_numpy
 from hopsym.numeric.integration import Failure, Integrator, breach
+from hopsym.numeric.sampled_log import sample_log
 
 
 def run_sampled(
@@ -55,13 +55,13 @@ class _Held:
         steps, inputs = round(period / float(system.dt)) if system.dt else 1, len(system.inputs)
         self.time, nothing = np.linspace(0, period, steps + 1), np.empty((steps + 1, 0))
         still = np.zeros((steps + 1, inputs))
-        self.drive = drive_for(self.time, still, ["zero-order"] * inputs, nothing, np.empty(0))
+        self.sampled = sample_log(self.time, still, ["zero-order"] * inputs, nothing, np.empty(0))
 
     def advance(
         self, x: np.ndarray, u: np.ndarray, now: float
     ) -> tuple[np.ndarray, Failure | None]:
         if self.integrator is None:
             return x, None
-        self.drive.curves[:, :, 0] = self.drive.samples[:] = u
-        states, failure = self.integrator.advance(x, self.drive, now + self.time)
+        self.sampled.curves[:, :, 0] = self.sampled.samples[:] = u
+        states, failure = self.integrator.advance(x, self.sampled, now + self.time)
         return states[-1], failure

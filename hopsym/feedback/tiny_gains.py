@@ -8,11 +8,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hopsym.feedback.linear import OFF_AXIS, linearised, natural_rates, transfer
-from hopsym.model.lure import LureNetwork
 from hopsym.model.system import System
-from hopsym.structure.relative_order import RelativeOrder, relative_order
-from hopsym.structure.zero_dynamics import zero_dynamics
+from hopsym.operating_point.linearization import linearize
+from hopsym.operating_point.time_scale import OFF_AXIS, natural_rates
+from hopsym.structure.order.relative_order import RelativeOrder, relative_order
+from hopsym.structure.zeros.zero_dynamics import zero_dynamics
 
 _TINY = 0.1  # of the whole response
 
@@ -20,25 +20,24 @@ _TINY = 0.1  # of the whole response
 def tiny_gains(order: RelativeOrder) -> dict[str, float]:
     """Return the share of the response at its own rate, for each output where that is tiny."""
     system, point = order.system, order.point.values
-    if not (isinstance(system.network, LureNetwork) and system.training and 1 in order.orders):
+    if not (system.classical and system.training and 1 in order.orders):
         return {}
-    A, B, C, _ = linearised(system, list(system.outputs.values()), point)
-    widths = {span.name: span.max - span.min for span in system.training.signals}
+    linear, widths = linearize(system, point), system.training.widths
     sizes, tiny = np.array([widths.get(u.name, 1) for u in system.inputs]), {}
-    for name, row, rate in zip(system.outputs, C, natural_rates(system, point), strict=True):
-        (whole,) = rate * abs(transfer(A, B, row, [OFF_AXIS * rate])) @ sizes
-        if 0 < (direct := abs(row @ B) @ sizes) < _TINY * whole:
+    for name, row, rate in zip(system.outputs, linear.C, natural_rates(system, point), strict=True):
+        (whole,) = rate * abs(linear._replace(C=row).response([OFF_AXIS * rate])) @ sizes
+        if 0 < (direct := abs(row @ linear.B) @ sizes) < _TINY * whole:
             tiny[name] = float(direct / whole)
     return tiny
 
 
 def without(system: System, outputs: Iterable[str]) -> RelativeOrder | None:
     """Cut the direct paths to these outputs, if what is left can be inverted."""
-    network = system.network
-    assert isinstance(network, LureNetwork)
+    network, form = system.network, system.classical
+    assert network and form and form.measured_states
     positions = dict(zip(network.output_names, network.output_positions, strict=True))
-    rows = {network.measured_states[positions[name]] for name in outputs}
-    entries = network.lure.from_inputs.todok()
+    rows = {form.measured_states[positions[name]] for name in outputs}
+    entries = form.F.todok()
     weights = {weight for (i, _), weight in entries.items() if i in rows}
     elsewhere = {weight for (i, _), weight in entries.items() if i not in rows}
     if weights & elsewhere or not all(weight.is_Symbol for weight in weights):

@@ -8,12 +8,12 @@ import sympy as sp
 
 from hopsym.errors import InputError, located
 from hopsym.feedback.options import by_name
-from hopsym.feedback.rest import at_rest
 from hopsym.feedback.wiring import Wiring
 from hopsym.model.controller import Controller
 from hopsym.model.system import System
 from hopsym.numeric.functions import to_numpy
-from hopsym.structure.point import operating_point
+from hopsym.operating_point.point import operating_point
+from hopsym.operating_point.rest import at_rest
 from hopsym.symbolic.numbers import exact
 
 
@@ -56,7 +56,7 @@ def targets_of(wiring: Wiring, point: Mapping[sp.Symbol, float], given: Any) -> 
         with located("target"):
             named = by_name(given, list(first), "an output")
             return first | {name: float(exact(value)) for name, value in named.items()}
-    widths = {s.name: s.max - s.min for s in model.training.signals} if model.training else {}
+    widths = model.training.widths if model.training else {}
     return {n: y + float(f"{0.1 * (widths.get(n) or abs(y) or 1):.1g}") for n, y in first.items()}
 
 

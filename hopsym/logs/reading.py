@@ -14,7 +14,6 @@ from hopsym.logs.cells import Table
 from hopsym.logs.checks import check_even_steps, check_values, overload_notes, serial_date_notes
 from hopsym.logs.headings import TIME, TIME_HEADINGS, Request
 from hopsym.logs.log import Log
-from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.system import System
 from hopsym.symbolic.numbers import exact
 
@@ -194,5 +193,5 @@ def _step(system: System) -> float | None:
 def _set_dt(system: System) -> float | None:
     """Return a discrete system's step, unless it is for a fit to take from the log."""
     network = system.network
-    is_open = isinstance(network, LocallyRecurrent) and network.period is None
+    is_open = network is not None and network.period is None
     return float(system.dt) if system.dt and not is_open else None

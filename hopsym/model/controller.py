@@ -1,20 +1,29 @@
 """A controller as a value: a system, with the design that it came from."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
 
 from hopsym.errors import listing
-from hopsym.model.display import DIGITS, Printer, latex_rows, roots_text
+from hopsym.model.display import Printer
 from hopsym.model.equations import Equations
-from hopsym.model.result import Result
 from hopsym.model.system import System
-from hopsym.model.typesetting import aligned
-from hopsym.symbolic.latex import latex_name
-from hopsym.symbolic.printer import LatexPrinter, TextPrinter
+from hopsym.results.blocks import (
+    Block,
+    Definitions,
+    Heading,
+    Label,
+    Note,
+    indented_text,
+    labelled,
+    sections,
+)
+from hopsym.results.phrases import DIGITS, roots_text
+from hopsym.results.result import Result, plain
+from hopsym.symbolic.printer import TextPrinter
 from hopsym.symbolic.walk import expanded
 
 _SOURCES = {"model": "the model, run on those measurements", "observer": "an observer"}
@@ -65,14 +74,25 @@ class Controller(Result, System):
     def measurements(self) -> tuple[sp.Symbol, ...]:
         return self.inputs[len(self.channels) :]
 
-    def caption(self) -> str:
+    def summary(self) -> Iterator[Block]:
         outputs = listing(channel.output for channel in self.channels)
-        lines = [f"Linearising controller: {listing(self.law)} for {outputs}"]
+        yield Heading(f"Linearising controller: {listing(self.law)} for {outputs}")
+        yield indented_text([*self._design(), *self.findings])
+        yield from map(Note, self.notes)
+
+    def blocks(self) -> Iterator[Block]:
+        rates = (Label.rate(x, discrete=bool(self.dt)) for x in self.states)
+        steps, updates = labelled(self.steps), list(zip(rates, self.updates, strict=True))
+        return sections(
+            self.summary(), *([Definitions(rows, self._printer)] for rows in (steps, updates))
+        )
+
+    def _design(self) -> Iterator[str]:
         for channel in self.channels:
             poles = roots_text(channel.poles)
             integral = "off" if channel.integral is None else f"at {channel.integral:.6g}"
-            lines.append(f"  poles of {channel.output}: {poles}; integral action {integral}")
-        lines += [f"  {u} stays between {low:g} and {high:g}" for u, (low, high) in self.limits]
+            yield f"poles of {channel.output}: {poles}; integral action {integral}"
+        yield from (f"{u} stays between {low:g} and {high:g}" for u, (low, high) in self.limits)
         groups = defaultdict(list)
         for state, source in self.sources:
             groups[_SOURCES.get(source, "the plant")].append(
@@ -80,22 +100,7 @@ class Controller(Result, System):
             )
         if "the plant" not in groups and _SOURCES["model"] in groups:
             groups["the model"] = groups.pop(_SOURCES["model"])
-        lines += [f"  from {source}: {listing(states)}" for source, states in groups.items()]
-        lines += [f"  {finding}" for finding in self.findings]
-        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
-
-    def __str__(self) -> str:
-        show, rate = self._printer(TextPrinter), "{}(k+1)" if self.dt else "{}'"
-        steps = [(name.name, show(value)) for name, value in self.steps]
-        updates = zip(map(rate.format, self.states), map(show, self.updates), strict=True)
-        return "\n\n".join(filter(None, [self.caption(), aligned(steps), aligned([*updates])]))
-
-    def latex_rows(self) -> list[tuple[str, str]]:
-        show = self._printer(LatexPrinter)
-        stepwise = System(Equations(self.states, (), self.updates, (), (), self.dt))
-        lefts = [left for left, _ in latex_rows(stepwise, matrices=False)]
-        steps = [(latex_name(name.name), show(value)) for name, value in self.steps]
-        return [*steps, *zip(lefts, map(show, self.updates), strict=True)]
+        yield from (f"from {source}: {listing(states)}" for source, states in groups.items())
 
     def to_dict(self) -> dict[str, Any]:
         write = TextPrinter(self.states, self.inputs, digits=17, hides_pi="pi" in self.names)
@@ -106,7 +111,7 @@ class Controller(Result, System):
             "dynamics": dict(zip(states, map(write, self.equations.dynamics), strict=True)),
             "start": dict(zip(states, map(write, self.start), strict=True)),
             "dt": float(self.dt),
-            "poles": {c.output: [[p.real, p.imag] for p in c.poles] for c in self.channels},
+            "poles": {c.output: plain([*map(complex, c.poles)]) for c in self.channels},
             "integral": {channel.output: channel.integral for channel in self.channels},
             "limits": {name: list(pair) for name, pair in self.limits},
             "sources": dict(self.sources),

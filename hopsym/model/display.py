@@ -1,198 +1,183 @@
-"""A system as a person would write it down, in plain text and in LaTeX."""
+"""A system as a person would write it down."""
 
-import math
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from typing import Self, TypeVar
 
 import sympy as sp
 
-from hopsym.errors import counted, listing
-from hopsym.model.hidden_layer import HiddenLayer
-from hopsym.model.locally_recurrent import LocallyRecurrent
-from hopsym.model.lure import LureNetwork
+from hopsym.errors import counted, is_command_line
+from hopsym.model.equations import Equations
+from hopsym.model.forms import FilterForm
 from hopsym.model.network import Network
 from hopsym.model.parameters import Parameter
-from hopsym.model.typesetting import MOST_ROWS, aligned, aligned_latex, matrices_text, matrix_latex
-from hopsym.model.typesetting import matrix_text as matrix_text
-from hopsym.symbolic.latex import latex_name
+from hopsym.results.blocks import (
+    MOST_ROWS,
+    Block,
+    Definitions,
+    Formula,
+    Heading,
+    Label,
+    Matrices,
+    Text,
+    labelled,
+    sections,
+)
+from hopsym.results.phrases import DIGITS
 from hopsym.symbolic.printer import LatexPrinter, TextPrinter
+from hopsym.symbolic.walk import substitute, substitute_matrix
 
-if TYPE_CHECKING:
-    from hopsym.model.system import System
-
-DIGITS = 5
 _MOST_ENTRIES = 200  # in the matrices of a network whose equations are written out one by one
 
 Printer = TypeVar("Printer", bound=TextPrinter)
-Rows = list[tuple[str, sp.Expr]]
 
 
-def printer_for(
-    system: "System", style: type[Printer], *, digits: int | None = DIGITS, valued: bool = True
-) -> Printer:
-    """Return a printer that orders terms as the system orders its states."""
-    values = system.values if valued else {}
-    return style(system.states, system.inputs, values, digits, hides_pi="pi" in system.names)
+@dataclass(frozen=True)
+class Display:
+    definition: Equations | Network
+    parameters: tuple[Parameter, ...]
+    is_fitted: bool = False
 
+    @property
+    def headline(self) -> str:
+        definition, network = self.definition, self._network
+        noun = f"{'fitted' if self.is_fitted else 'free'} {'weight' if network else 'parameter'}"
+        parts = [
+            counted(len(definition.states), "state"),
+            counted(len(definition.inputs), "input"),
+            counted(sum(parameter.free for parameter in self.parameters), noun),
+        ]
+        if definition.dt:
+            parts.append(f"dt = {TextPrinter(digits=DIGITS)(definition.dt)}")
+        return f"{network.title if network else 'System'} with {', '.join(parts)}"
 
-def roots_text(roots: Iterable[complex], *, discrete: bool = False) -> str:
-    """List the roots of a real polynomial, least stable first, and each conjugate pair once.
+    def printer(
+        self,
+        style: type[Printer],
+        *,
+        digits: int | None = DIGITS,
+        valued: bool = True,
+        order: Sequence[sp.Symbol] | None = None,
+    ) -> Printer:
+        """Return a printer that orders terms as the system orders its states."""
+        states, inputs = self.definition.states, self.definition.inputs
+        hides_pi = any(s.name == "pi" for s in (*states, *inputs, *self.parameters))
+        values = self._values if valued else {}
+        return style(order or states, inputs, values, digits, hides_pi=hides_pi)
 
-    A `discrete` root gets enough digits to show on which side of the unit circle it lies.
+    def summary_printer(self, style: type[Printer]) -> Printer:
+        """Write a network's weights as numbers, and a plant's parameters by their names."""
+        return self.printer(style, valued=self._network is not None)
 
-    Examples
-    --------
-    >>> roots_text([-1 + 6j, -1 - 6j, -1 / 3]), roots_text([1.00000012345], discrete=True)
-    ('-0.33333 and -1 ± 6j', '1.000000123')
-    """
-    upper = [root for root in roots if root.imag >= 0]
-    upper.sort(key=lambda root: -abs(root) if discrete else -root.real)
-    return listing(_root_text(root, discrete) for root in upper) or "none"
+    def blocks(self) -> Iterator[Block]:
+        """List the equations, then a network's matrices or a plant's parameters."""
+        untied, network = self._untied, self._untied._network
+        inner, dynamics, signals = untied._equations(valued=network is not None)
+        yield from sections([Heading(self.headline)], [inner], [dynamics], [signals])
+        if network is None:
+            yield self._declarations(self.parameters)
+            return
+        yield from sections(self.formula(), [Matrices(network.matrices, signals.printing)])
+        if isinstance(network.form, FilterForm) and network.form.nu != 1:
+            yield from sections([Definitions([(Label.of("nu"), network.form.nu)], self.printer)])
+        yield from sections(
+            [self._declarations([*filter(_is_bounded, self.parameters)][:MOST_ROWS])]
+        )
+        if not dynamics.rows:
+            listed = "--json" if is_command_line.get() else "to_dict()"
+            yield Text(f"It is too large to write out here; {listed} lists every equation.")
 
+    def page(self) -> list[Block]:
+        return [Heading(self.headline), *self.mathematics(matrices=True)]
 
-def _root_text(root: complex, discrete: bool) -> str:
-    size, digits = math.hypot(root.real, root.imag), DIGITS
-    if discrete and abs(size - 1) < 1e-4:
-        digits = 3 - math.floor(math.log10(max(abs(size - 1), 1e-12)))
-    real = f"{0 if abs(root.real) <= 1e-15 * abs(root.imag) else root.real:.{digits}g}"
-    return f"{real} ± {root.imag:.{digits}g}j" if root.imag else real
+    def mathematics(self, *, matrices: bool) -> Iterator[Block]:
+        """List the equations alone, optionally followed by the numbers in them."""
+        untied, network = self._untied, self._untied._network
+        inner, dynamics, signals = untied._equations(valued=network is not None or not matrices)
+        yield from (inner, dynamics)
+        if network and not dynamics.rows:
+            yield Formula([*network.formula(), *self.scaled_inputs()])
+        yield signals
+        if matrices and network:
+            yield Matrices(network.matrices, signals.printing)
+        elif matrices:
+            yield Definitions([(Label.of(p), v) for p, v in self._values.items()], signals.printing)
 
+    def formula(self, network: Network | None = None) -> list[Block]:
+        """State a network's equations in matrices, and what its letters mean."""
+        network = network or self._network
+        assert network is not None
+        notes = [f"σ is {network.activation.title}", *(u.text for u in self.scaled_inputs())]
+        return [Text(f"In matrices, where {' and '.join(notes)}:"), Formula(network.formula())]
 
-def headline(system: "System") -> str:
-    title = system.network.title if system.network else "System"
-    noun = "weight" if system.network else "parameter"
-    parts = [
-        counted(len(system.states), "state"),
-        counted(len(system.inputs), "input"),
-        counted(len(system.free_parameters), f"{'fitted' if system.training else 'free'} {noun}"),
-    ]
-    if system.dt:
-        parts.append(f"dt = {TextPrinter(digits=DIGITS)(system.dt)}")
-    return f"{title} with {', '.join(parts)}"
+    def scaled_inputs(self) -> list[Label]:
+        """Say what the u of a scaled network's matrix form stands for."""
+        network = self._network
+        if not (network and network.scaling and network.inputs):
+            return []
 
+        def listed(show: TextPrinter) -> str:
+            inputs = ", ".join(show(network.dimensionless(u.name, u)) for u in network.inputs)
+            return show.group(inputs) if network.inputs[1:] else inputs
 
-def system_text(system: "System") -> str:
-    """List the equations, then a network's matrices or a plant's parameters."""
-    system = _untied(system)
-    network = system.network
-    show, definitions, dynamics, signals = _equations(system, TextPrinter, valued=bool(network))
-    rate = "{}(k+1)" if system.dt else "{}'"
-    sections = [
-        headline(system),
-        aligned([(name, show(value)) for name, value in definitions]),
-        aligned([(rate.format(state), show(rhs)) for state, rhs in dynamics]),
-        aligned([(name, show(signal)) for name, signal in signals]),
-    ]
-    if network is None:
-        sections.append(aligned([(p.name, _describe(p, show)) for p in system.parameters]))
-        return "\n\n".join(filter(None, sections))
-    sections.append(formula_text(system, network))
-    sections.append(matrices_text(network.matrices, show))
-    if isinstance(network, LocallyRecurrent) and network.nu != 1:
-        sections.append(aligned([("nu", show(network.nu))]))
-    declared = [p for p in system.parameters if _is_bounded(p)]
-    sections.append(aligned([(p.name, _describe(p, show)) for p in declared[:MOST_ROWS]]))
-    if not dynamics:
-        sections.append("It is too large to write out here; --json lists every equation.")
-    return "\n\n".join(filter(None, sections))
+        text, latex = (listed(self.printer(style)) for style in (TextPrinter, LatexPrinter))
+        return [Label(f"u stands for {text}", rf"\text{{scaled }} u = {latex}")]
 
+    @property
+    def _network(self) -> Network | None:
+        return self.definition if isinstance(self.definition, Network) else None
 
-def formula_text(system: "System", network: Network) -> str:
-    """State a network's equations in matrices, and what its letters mean."""
-    notes = [f"σ is {'tanh' if network.activation == 'tanh' else 'the logistic function'}"]
-    if network.scaling and (inputs := _scaled_inputs(system, TextPrinter)):
-        notes.append(f"u stands for {inputs}")
-    formula = [text for text, _ in network.formula()]
-    return "\n  ".join([f"In matrices, where {' and '.join(notes)}:", *formula])
+    @cached_property
+    def _values(self) -> dict[sp.Symbol, sp.Expr]:
+        return {p.symbol: p.value for p in self.parameters if p.value is not None}
 
+    @cached_property
+    def _untied(self) -> Self:
+        """Work out tied entries, which would otherwise print as 0.3*0.5 + 0.2*0.1."""
+        network = self._network
+        if not (network and self._values and any(entry.args for entry in network.entries)):
+            return self
+        matrices = tuple(
+            (name, substitute_matrix(m, self._values) if any(e.args for e in m.values()) else m)
+            for name, m in network.matrices
+        )
+        return replace(self, definition=replace(network, matrices=matrices))
 
-def scaled_input_rows(system: "System") -> list[tuple[str, str]]:
-    """Say in LaTeX what the u of a scaled network's matrix form stands for."""
-    inputs = system.network and system.network.scaling and _scaled_inputs(system, LatexPrinter)
-    return [(r"\text{scaled } u", inputs)] if inputs else []
+    def _equations(self, *, valued: bool) -> tuple[Definitions, Definitions, Definitions]:
+        """Return the inner signals, the dynamics and the outputs.
 
+        A large network has no rows in the first two, and shows its matrix form instead.
+        """
+        definition, network = self.definition, self._network
+        is_large = network is not None and len(network.entries) > _MOST_ENTRIES
+        inner: list[tuple[sp.Symbol, sp.Expr]] = []
+        if network and not (is_large and network.form.measured_states):
+            inner, definition = network.named_equations()
+        signals = dict(definition.outputs) | dict(definition.measured)
+        if inner:  # multiplied out, since a scale times a weight would print as 2.5*2.0167
+            signals = dict(zip(signals, substitute([*signals.values()], self._values), strict=True))
 
-def system_latex(system: "System", *, matrices: bool = False) -> str:
-    """Return the equations as an `aligned` block, optionally followed by the numbers in them."""
-    return aligned_latex(latex_rows(system, matrices=matrices))
+        states, names = definition.states, [name for name, _ in inner]
+        leads = network is not None and isinstance(network.form, FilterForm)  # a filter's input
+        order = [*names, *states] if leads else [*states, *names]
+        printing = cache(partial(self.printer, valued=valued, order=order))
+        rates = []
+        if isinstance(definition, Equations) and not is_large:
+            labels = (Label.rate(x, discrete=bool(definition.dt)) for x in states)
+            rates = list(zip(labels, definition.dynamics, strict=True))
+        # Leave out angle = angle.
+        shown = [(name, s) for name, s in signals.items() if getattr(s, "name", None) != name]
+        return (
+            Definitions([] if is_large else labelled(inner), printing),
+            Definitions(rates, printing),
+            Definitions(labelled(shown), printing),
+        )
 
-
-def latex_rows(system: "System", *, matrices: bool) -> list[tuple[str, str]]:
-    """Return the left and right side of each equation."""
-    system = _untied(system)
-    network = system.network
-    valued = network is not None or not matrices
-    show, definitions, dynamics, signals = _equations(system, LatexPrinter, valued=valued)
-    rows = [(latex_name(name), show(value)) for name, value in definitions]
-    rows += [(_rate_latex(state, discrete=bool(system.dt)), show(rhs)) for state, rhs in dynamics]
-    if network and not dynamics:
-        sides = (formula.partition(" = ") for _, formula in network.formula())
-        rows += [*((left, right) for left, _, right in sides), *scaled_input_rows(system)]
-    rows += [(latex_name(name), show(signal)) for name, signal in signals]
-    if matrices and network:
-        rows += [(latex_name(name), matrix_latex(m, show)) for name, m in network.matrices]
-    elif matrices:
-        rows += [(latex_name(p.name), show(value)) for p, value in system.values.items()]
-    return rows
-
-
-def _untied(system: "System") -> "System":
-    """Work out tied entries, which would otherwise print as 0.3*0.5 + 0.2*0.1."""
-    network = system.network
-    if not network or not system.values:
-        return system
-    matrices = tuple(
-        (name, system.valued_matrix(m) if any(entry.args for entry in m.todok().values()) else m)
-        for name, m in network.matrices
-    )
-    return replace(system, definition=replace(network, matrices=matrices))
-
-
-def _equations(
-    system: "System", style: type[Printer], *, valued: bool
-) -> tuple[Printer, Rows, Rows, Rows]:
-    """Return a printer, then the inner signals, the dynamics and the outputs that are to be shown.
-
-    A large network shows its matrix form in place of the first two.
-    """
-    network = system.network
-    definitions: list[tuple[sp.Symbol, sp.Expr]] = []
-    is_large = network and sum(len(m.todok()) for _, m in network.matrices) > _MOST_ENTRIES
-    if isinstance(network, HiddenLayer | LocallyRecurrent):
-        inputs = [network.dimensionless(u.name, u) for u in network.inputs]
-        definitions, dynamics, readings = network.named_equations(inputs)
-        signals = _in_log_units(network, readings)
-        # Multiplied out, since a scale times a weight would print as 2.5*2.0167.
-        signals = dict(zip(signals, system.valued(signals.values()), strict=True))
-    elif isinstance(network, LureNetwork) and is_large:
-        signals = _in_log_units(network, [network.states[i] for i in network.measured_states])
-    else:
-        dynamics, signals = list(system.equations.dynamics), system.signals
-
-    variables = [*system.states, *(name for name, _ in definitions)]
-    if isinstance(network, LocallyRecurrent):  # a filter's input leads its terms
-        variables = [*(name for name, _ in definitions), *system.states]
-    values = system.values if valued else {}
-    show = style(variables, system.inputs, values, DIGITS, hides_pi="pi" in system.names)
-    # Leave out angle = angle.
-    shown = [(name, s) for name, s in signals.items() if getattr(s, "name", None) != name]
-    if is_large:
-        return show, [], [], shown
-    rates = [(state.name, rhs) for state, rhs in zip(system.states, dynamics, strict=True)]
-    return show, [(name.name, value) for name, value in definitions], rates, shown
-
-
-def _in_log_units(network: Network, readings: Sequence[sp.Expr]) -> dict[str, sp.Expr]:
-    outputs, measured = network.signals(readings)
-    return outputs | measured
-
-
-def _scaled_inputs(system: "System", style: type[TextPrinter]) -> str:
-    assert system.network is not None
-    show = printer_for(system, style)
-    inputs = ", ".join(show(system.network.dimensionless(u.name, u)) for u in system.inputs)
-    return show.group(inputs) if system.inputs[1:] else inputs
+    def _declarations(self, parameters: Iterable[Parameter]) -> Definitions:
+        show = self.printer(TextPrinter, valued=False)
+        rows = [(Label.of(p.name), Label.words(_describe(p, show))) for p in parameters]
+        return Definitions(rows, self.printer)
 
 
 def _is_bounded(parameter: Parameter) -> bool:
@@ -201,18 +186,8 @@ def _is_bounded(parameter: Parameter) -> bool:
     return parameter.value is None and any(limit is not None for limit in limits)
 
 
-def _rate_latex(state: str, *, discrete: bool) -> str:
-    name = latex_name(state)
-    if discrete:
-        return f"{name}(k+1)"
-    if name.startswith(r"\mathrm"):
-        return rf"\tfrac{{d}}{{dt}}\,{name}"
-    letter, underscore, subscript = name.partition("_")
-    return rf"\dot{{{letter}}}{underscore}{subscript}"
-
-
 def _describe(parameter: Parameter, show: TextPrinter) -> str:
     if parameter.value is not None:
-        return show(parameter.value) + " (fitted)" * parameter.free
+        return show(parameter.value) + (" (fitted)" if parameter.free else "")
     details = {"starts at": parameter.start, "at least": parameter.min, "at most": parameter.max}
     return ", ".join(["free", *(f"{k} {show(v)}" for k, v in details.items() if v is not None)])

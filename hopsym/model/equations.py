@@ -5,6 +5,8 @@ from typing import ClassVar
 
 import sympy as sp
 
+NamedSignals = tuple[tuple[str, sp.Expr], ...]
+
 
 @dataclass(frozen=True)
 class Equations:
@@ -15,6 +17,6 @@ class Equations:
     states: tuple[sp.Symbol, ...]
     inputs: tuple[sp.Symbol, ...]
     dynamics: tuple[sp.Expr, ...]
-    outputs: tuple[tuple[str, sp.Expr], ...]
-    measured: tuple[tuple[str, sp.Expr], ...]
+    outputs: NamedSignals
+    measured: NamedSignals
     dt: sp.Expr = sp.S.Zero

@@ -1,18 +1,13 @@
 """The Hopfield network with a hidden layer."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, cycle, islice
 from typing import ClassVar
 
-import sympy as sp
-
 from hopsym.errors import InputError, counted
-from hopsym.model.lure import LureForm, LureNetwork
-from hopsym.model.network import products
-from hopsym.model.neurons import NamedEquations, inner_symbols
-from hopsym.model.slots import Slot
+from hopsym.model.lure import LureNetwork, LureSlot
+from hopsym.results.blocks import Label
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,11 +23,7 @@ class HiddenLayer(LureNetwork):
     def state_names(self) -> list[str]:
         return [f"x{i + 1}" for i in range(self.state_count)]
 
-    @cached_property
-    def neuron_outputs(self) -> list[sp.Symbol]:
-        return inner_symbols(self, (f"h{k + 1}" for k in range(self.hidden)))
-
-    def slots(self) -> list[Slot]:
+    def slots(self) -> list[LureSlot]:
         n, m = self.state_count, self.hidden
 
         def feedback(row: int) -> list[int]:
@@ -45,11 +36,11 @@ class HiddenLayer(LureNetwork):
             return [j for j in range(n) if self.chains.depths[j] >= self._neuron_depths[neuron]]
 
         return [
-            Slot("A", (n, n), feedback, diagonal=True),
-            Slot("C", (n, m), feeding),
-            Slot("D", (m, n), read_by),
-            Slot("E", (m, 1)),
-            Slot("F", (n, len(self.inputs)), self._driven_columns),
+            LureSlot("A", (n, n), feedback, diagonal=True, block="A", subtracted=True),
+            LureSlot("C", (n, m), feeding, block="B"),
+            LureSlot("D", (m, n), read_by, block="C"),
+            LureSlot("E", (m, 1), block="d"),
+            LureSlot("F", (n, len(self.inputs)), self._driven_columns, block="F"),
         ]
 
     @cached_property
@@ -67,17 +58,5 @@ class HiddenLayer(LureNetwork):
         spare = sorted({*links, min(depths)})
         return list(islice(chain(links, cycle(spare)), self.hidden))
 
-    def formula(self) -> list[tuple[str, str]]:
-        return [("x' = -A x + C σ(D x + E) + F u", r"\dot x = -A x + C \sigma(D x + E) + F u")]
-
-    @cached_property
-    def lure(self) -> LureForm:
-        A, C, D, E, F = map(self.matrix, "ACDEF")
-        return LureForm(-A, C, D, E, F)
-
-    def named_equations(self, inputs: Sequence[sp.Expr]) -> NamedEquations:
-        form, x, h = self.lure, self.states, self.neuron_outputs
-        neurons = map(self.activate, products((form.to_neurons, x), (form.bias, [sp.S.One])))
-        dynamics = products((form.linear, x), (form.from_neurons, h), (form.from_inputs, inputs))
-        readings = [x[i] for i in self.measured_states]
-        return NamedEquations(list(zip(h, neurons, strict=True)), dynamics, readings)
+    def formula(self) -> list[Label]:
+        return [Label("x' = -A x + C σ(D x + E) + F u", r"\dot x = -A x + C \sigma(D x + E) + F u")]

@@ -1,14 +1,10 @@
 """The simple Hopfield network."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar
 
-import sympy as sp
-
-from hopsym.model.chains import Chains, plan_chains
-from hopsym.model.lure import LureForm, LureNetwork, identity
-from hopsym.model.slots import Slot
+from hopsym.model.lure import LureNetwork, LureSlot
+from hopsym.results.blocks import Label
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,38 +19,26 @@ class Hopfield(LureNetwork):
     """The neuron behind each measured signal, counted from 1, if they are not the leading ones."""
 
     @property
-    def measured_states(self) -> list[int]:
+    def measured_parts(self) -> list[int]:
         if self.measured_neurons is None:
-            return super().measured_states
+            return super().measured_parts
         return [neuron - 1 for neuron in self.measured_neurons]
-
-    @cached_property
-    def chains(self) -> Chains:
-        heads = [self.measured_states[position] for position in self.output_positions]
-        return plan_chains(self.blocks, heads, self.relative_order, len(self.inputs))
 
     def state_names(self) -> list[str]:
         return [f"x{i + 1}" for i in range(self.neurons)]
 
-    def slots(self) -> list[Slot]:
+    def slots(self) -> list[LureSlot]:
         n = self.neurons
 
         def readable(row: int) -> list[int]:
             return self.chains.readable(row, range(n))
 
+        feedback = readable if self.feedback == "full" else lambda row: [row]
         return [
-            Slot(
-                "B", (n, n), readable if self.feedback == "full" else lambda i: [i], diagonal=True
-            ),
-            Slot("W", (n, n), readable),
-            Slot("Gamma", (n, len(self.inputs)), self._driven_columns),
+            LureSlot("B", (n, n), feedback, diagonal=True, block="A", subtracted=True),
+            LureSlot("W", (n, n), readable, block="B"),
+            LureSlot("Gamma", (n, len(self.inputs)), self._driven_columns, block="F"),
         ]
 
-    def formula(self) -> list[tuple[str, str]]:
-        return [("x' = -B x + W σ(x) + Gamma u", r"\dot x = -B x + W \sigma(x) + \Gamma u")]
-
-    @cached_property
-    def lure(self) -> LureForm:
-        B, W, Gamma = map(self.matrix, ("B", "W", "Gamma"))
-        n = self.neurons
-        return LureForm(-B, W, identity(n), sp.ImmutableMatrix.zeros(n, 1), Gamma)
+    def formula(self) -> list[Label]:
+        return [Label("x' = -B x + W σ(x) + Gamma u", r"\dot x = -B x + W \sigma(x) + \Gamma u")]

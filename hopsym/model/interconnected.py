@@ -1,14 +1,12 @@
 """Interconnected Hopfield networks, one for each measured signal."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import ClassVar
 
-import sympy as sp
-
-from hopsym.model.lure import LureForm, LureNetwork, identity
-from hopsym.model.slots import Slot
+from hopsym.model.lure import LureNetwork, LureSlot
+from hopsym.model.network import Group
+from hopsym.results.blocks import Label
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,44 +28,45 @@ class Interconnected(LureNetwork):
         return [f"x{k}{separator}{i + 1}" for k, size in sizes for i in range(size)]
 
     @property
-    def blocks(self) -> list[range]:
+    def parts(self) -> list[range]:
         return [range(*ends) for ends in pairwise(accumulate(self.neurons, initial=0))]
 
-    def slots(self) -> list[Slot]:
-        blocks = self.blocks
-        own = [block for block in blocks for _ in block]
+    def slots(self) -> list[LureSlot]:
+        parts = self.parts
+        own = [part for part in parts for _ in part]
         n = len(own)
 
         def within(row: int) -> list[int]:
             return self.chains.readable(row, own[row])
 
         def others(row: int) -> list[int]:
-            return [k for k, block in enumerate(blocks) if row not in block]
+            return [k for k, part in enumerate(parts) if row not in part]
 
         def coupled(row: int) -> list[int]:
-            return [k for k in others(row) if self.chains.readable(row, blocks[k][:1])]
+            return [k for k in others(row) if self.chains.readable(row, parts[k][:1])]
 
         feedback = within if self.feedback == "full" else lambda row: [row]
+        first = [part[0] for part in parts]
         return [
-            Slot("B", (n, n), feedback, diagonal=True, possible_columns=own.__getitem__),
-            Slot("W", (n, n), within, possible_columns=own.__getitem__),
-            Slot("K", (n, len(blocks)), coupled, possible_columns=others),
-            Slot("Gamma", (n, len(self.inputs)), self._driven_columns),
+            LureSlot("B", (n, n), feedback, True, own.__getitem__, block="A", subtracted=True),
+            LureSlot("W", (n, n), within, possible_columns=own.__getitem__, block="B"),
+            LureSlot(
+                "K", (n, len(parts)), coupled, possible_columns=others, block="A", columns=first
+            ),
+            LureSlot("Gamma", (n, len(self.inputs)), self._driven_columns, block="F"),
         ]
 
-    def formula(self) -> list[tuple[str, str]]:
-        first = [self.states[block[0]].name for block in self.blocks]
+    def groups(self) -> list[Group]:
         return [
-            (
+            Group(f"sub-network {k}", "state", [self.states[i].name for i in part])
+            for k, part in enumerate(self.parts, start=1)
+        ]
+
+    def formula(self) -> list[Label]:
+        first = [self.states[part[0]].name for part in self.parts]
+        return [
+            Label(
                 f"x' = -B x + W σ(x) + K z + Gamma u, with z = ({', '.join(first)})",
                 r"\dot x = -B x + W \sigma(x) + K z + \Gamma u, \quad z_k = x_{k1}",
             )
         ]
-
-    @cached_property
-    def lure(self) -> LureForm:
-        B, W, K, Gamma = map(self.matrix, ("B", "W", "K", "Gamma"))
-        n, blocks = len(self.states), self.blocks
-        coupling = {(i, blocks[k][0]): weight for (i, k), weight in K.todok().items()}
-        linear = sp.ImmutableMatrix.from_dok(n, n, coupling) - B
-        return LureForm(linear, W, identity(n), sp.ImmutableMatrix.zeros(n, 1), Gamma)

@@ -1,8 +1,30 @@
 """A system's parameters, and how its signals are scaled."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 
 import sympy as sp
+
+
+class Role(StrEnum):
+    """What a parameter does, which says what a fit should believe of it beforehand."""
+
+    PHYSICAL = "physical"
+    LINEAR = "linear"
+    NEURON = "neuron"
+    """A weight into, within or out of a neuron."""
+    OFFSET = "offset"
+    SCALE = "scale"
+
+
+# A linear weight does not bend the model. Offsets trade off against each other, and would drift.
+PRIOR_WEIGHTS = {
+    Role.PHYSICAL: 0.0,
+    Role.LINEAR: 0.01,
+    Role.NEURON: 1.0,
+    Role.OFFSET: 0.1,
+    Role.SCALE: 0.0,
+}
 
 
 @dataclass(frozen=True)
@@ -15,6 +37,12 @@ class Parameter:
     start: sp.Expr | None = None
     min: sp.Expr | None = None
     max: sp.Expr | None = None
+    role: Role = Role.PHYSICAL
+
+    @property
+    def prior_weight(self) -> float:
+        """How much its distance from the expected value counts in a fit's penalty."""
+        return PRIOR_WEIGHTS[self.role]
 
     @property
     def name(self) -> str:

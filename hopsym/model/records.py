@@ -36,9 +36,13 @@ class Span:
     mean: float
     max: float
 
+    @property
+    def width(self) -> float:
+        return self.max - self.min
+
     def range_notes(self, values: "np.ndarray", whose: str) -> list[str]:
         """Return a note if these values go well beyond the span, or else none. NaN is skipped."""
-        known, margin = values[values == values], _MARGIN * (self.max - self.min)
+        known, margin = values[values == values], _MARGIN * self.width
         if not ((known < self.min - margin) | (known > self.max + margin)).any():
             return []
         return [
@@ -57,3 +61,7 @@ class Training:
     penalty: float
     signals: tuple[Span, ...]
     states: tuple[Span, ...]
+
+    @property
+    def widths(self) -> dict[str, float]:
+        return {span.name: span.width for span in self.signals}

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+from hopsym.model.parameters import Role
+
 
 @dataclass(frozen=True)
 class Slot:
@@ -16,6 +18,10 @@ class Slot:
     """Whether it is usually diagonal, so that those entries need only one index."""
     possible_columns: Callable[[int], Iterable[int]] | None = None
     """The entries of a row that the architecture has at all. By default all exist."""
+
+    @property
+    def role(self) -> Role:
+        return Role.NEURON
 
     def free_entries(self) -> Iterator[tuple[int, int]]:
         rows, columns = self.shape

@@ -8,14 +8,19 @@ from typing import Any, Self
 import sympy as sp
 
 from hopsym.errors import InputError, listing, located, quoted, suggestion
+from hopsym.model.display import Display
 from hopsym.model.equations import Equations
+from hopsym.model.forms import FilterForm, LureForm
 from hopsym.model.network import Network
-from hopsym.model.parameters import Parameter, Scaling
-from hopsym.model.records import Sampling, Training
+from hopsym.model.parameters import Parameter, Role, Scaling
+from hopsym.model.records import Sampling, Span, Training
+from hopsym.results.latex import as_math
+from hopsym.results.text import as_text
 from hopsym.symbolic.names import symbol, unused
 from hopsym.symbolic.numbers import exact
+from hopsym.symbolic.printer import TextPrinter
 from hopsym.symbolic.reader import expression
-from hopsym.symbolic.walk import substitute
+from hopsym.symbolic.walk import substitute, substitute_matrix
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,6 +51,21 @@ class System:
     @property
     def network(self) -> Network | None:
         return self.definition if isinstance(self.definition, Network) else None
+
+    @property
+    def lure(self) -> LureForm | None:
+        form = self.network.form if self.network else None
+        return form if isinstance(form, LureForm) else None
+
+    @property
+    def classical(self) -> LureForm | None:
+        """The Lur'e form, if it `is_classical`."""
+        return self.lure if self.lure and self.lure.is_classical else None
+
+    @property
+    def filters(self) -> FilterForm | None:
+        form = self.network.form if self.network else None
+        return form if isinstance(form, FilterForm) else None
 
     @property
     def equations(self) -> Equations:
@@ -117,6 +137,21 @@ class System:
         given = dict(self.point)
         return {u: given.get(u, means.get(u.name, sp.S.Zero)) for u in self.inputs}
 
+    @property
+    def spans(self) -> dict[sp.Symbol, Span]:
+        """The range in training of each state and input that has one."""
+        if not self.training:
+            return {}
+        groups = (self.states, self.training.states), (self.inputs, self.training.signals)
+        named = [(variables, {span.name: span for span in spans}) for variables, spans in groups]
+        return {
+            v: spans[v.name] for variables, spans in named for v in variables if v.name in spans
+        }
+
+    @property
+    def display(self) -> Display:
+        return Display(self.definition, self.parameters, is_fitted=self.training is not None)
+
     def matrix(self, name: str, *, valued: bool = False) -> sp.ImmutableMatrix:
         """Return one of a network's matrices, with known values written in if `valued`."""
         matrices = dict(self.network.matrices) if self.network else {}
@@ -129,9 +164,7 @@ class System:
         return substitute(list(expressions), self.values)
 
     def valued_matrix(self, matrix: sp.ImmutableMatrix) -> sp.ImmutableMatrix:
-        entries = matrix.todok()
-        valued = dict(zip(entries, self.valued(entries.values()), strict=True))
-        return sp.ImmutableMatrix.from_dok(*matrix.shape, valued)
+        return substitute_matrix(matrix, self.values)
 
     def require_values(self, purpose: str) -> None:
         if missing := [p.name for p in self.parameters if p.value is None]:
@@ -158,23 +191,33 @@ class System:
         taken = set(self.names)
         scalings, parameters = [], list(self.parameters)
         for signal, values in signals.items():
-            pair = [symbol(unused(f"{signal}_{role}", taken)) for role in ("offset", "scale")]
-            scalings.append(Scaling(signal, *pair))
-            parameters += map(Parameter, pair, map(expression, values), (False, False))
+            for role, value in zip((Role.OFFSET, Role.SCALE), values, strict=True):
+                name = symbol(unused(f"{signal}_{role}", taken))
+                parameters.append(Parameter(name, expression(value), free=False, role=role))
+            scalings.append(Scaling(signal, parameters[-2].symbol, parameters[-1].symbol))
         network = replace(self.network, scaling=tuple(scalings))
         return replace(self, definition=network, parameters=tuple(parameters))
 
-    def __str__(self) -> str:
-        from hopsym.model.display import system_text  # which imports this module
+    def to_dict(self) -> dict[str, Any]:
+        """Return the equations as exact text, in JSON's types."""
+        write = self.display.printer(TextPrinter, digits=None)
+        states = [state.name for state in self.states]
+        return {
+            "kind": self.kind,
+            "parameters": len(self.free_parameters),
+            "dt": float(self.dt),
+            "states": states,
+            "inputs": [u.name for u in self.inputs],
+            "dynamics": dict(zip(states, map(write, self.equations.dynamics), strict=True)),
+            "outputs": {name: write(output) for name, output in self.outputs.items()},
+            "measured": {name: write(signal) for name, signal in self.measured.items()},
+        }
 
-        return system_text(self)
+    def __str__(self) -> str:
+        return as_text(self.display.blocks())
 
     def __repr__(self) -> str:
-        from hopsym.model.display import headline
-
-        return f"<System: {headline(self)}>"
+        return f"<System: {self.display.headline}>"
 
     def _repr_latex_(self) -> str:
-        from hopsym.model.display import system_latex
-
-        return f"$${system_latex(self)}$$"
+        return f"$${as_math(self.display.mathematics(matrices=False))}$$"

@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from hopsym.numeric.drive import Drive
 from hopsym.numeric.program import Program
+from hopsym.numeric.sampled_log import SampledLog
 
 Record = Literal["residuals", "states"]
 
@@ -31,14 +31,14 @@ class Evaluator(Protocol):
         self,
         parameters: np.ndarray,
         states: np.ndarray,
-        drive: Drive,
+        sampled: SampledLog,
         substeps: int,
         record: Record | None = None,
     ) -> Run:
         """Simulate from `parameters` (parameters, candidates) and `states` (states, candidates)."""
 
     def differentiate(
-        self, parameters: np.ndarray, tangents: np.ndarray, drive: Drive, substeps: int
+        self, parameters: np.ndarray, tangents: np.ndarray, sampled: SampledLog, substeps: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """Simulate one candidate together with its exact sensitivities.
 

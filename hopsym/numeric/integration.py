@@ -9,20 +9,18 @@ import numpy as np
 import sympy as sp
 
 from hopsym.errors import listing, quoted
-from hopsym.model.display import printer_for
-from hopsym.model.lure import LureNetwork
 from hopsym.model.system import System
 from hopsym.numeric.domains import OVERSHOOT, edges, guarded, unguarded
-from hopsym.numeric.drive import Drive
 from hopsym.numeric.functions import to_numpy
 from hopsym.numeric.logged import constants_of
 from hopsym.numeric.machine_code import is_allowed
 from hopsym.numeric.program import program_for
+from hopsym.numeric.sampled_log import SampledLog
 from hopsym.numeric.solver.equations import FromEquations, from_equations
 from hopsym.numeric.solver.matrices import FromMatrices
 from hopsym.numeric.solver.runner import FINE, ROUGH, USUAL, Dynamics, Stop, solve
 from hopsym.numeric.solver.work import OUT_OF_DOMAIN, TOO_MANY_STEPS
-from hopsym.rigour.lure import Lure
+from hopsym.rigour.lure import LureField
 from hopsym.symbolic.printer import TextPrinter
 
 _AGREEMENT = 1e-3  # of a state's range, between two runs of different accuracy
@@ -42,8 +40,8 @@ class Integrator:
     def __init__(self, system: System) -> None:
         self.system = system
         self.dynamics: Dynamics
-        if isinstance(system.network, LureNetwork) and is_allowed():
-            self.dynamics = FromMatrices(Lure.of(system))
+        if is_allowed() and (lure := LureField.of(system)):
+            self.dynamics = FromMatrices(lure)
             self.parameters = self.dynamics.tables
             return
         program = program_for(system)
@@ -55,18 +53,20 @@ class Integrator:
         self.dynamics, self.parameters = from_equations(program), constants_of(system, program)
 
     def advance(
-        self, start: np.ndarray, drive: Drive, time: np.ndarray
+        self, start: np.ndarray, sampled: SampledLog, time: np.ndarray
     ) -> tuple[np.ndarray, Failure | None]:
         """Return the state at each row, and why the run stopped if it did."""
         system = self.system
         if not system.dt:
-            states, _, stop = solve(self.dynamics, self.parameters, start, drive)
+            states, _, stop = solve(self.dynamics, self.parameters, start, sampled)
             return states, stop and self._failure(stop, time[stop.row])
-        states = solve(self.dynamics, self.parameters, start, replace(drive, steps=0 * time)).states
+        states = solve(
+            self.dynamics, self.parameters, start, replace(sampled, steps=0 * time)
+        ).states
         if np.isfinite(states).all() and not self._has_edges:
             return states, None
         updates = dict(zip(map(str, system.states), system.equations.dynamics, strict=True))
-        if failure := breach(system, updates, time[:-1], states[:-1], drive.inputs[:-1]):
+        if failure := breach(system, updates, time[:-1], states[:-1], sampled.inputs[:-1]):
             states[time > failure.time] = np.nan
         return states, failure
 
@@ -75,18 +75,18 @@ class Integrator:
         return bool(edges(guarded(self.system, self.system.equations.dynamics)))
 
     def run(
-        self, start: np.ndarray, drive: Drive, time: np.ndarray
+        self, start: np.ndarray, sampled: SampledLog, time: np.ndarray
     ) -> tuple[np.ndarray, Failure | None]:
         """As `advance`, and also fail from where errors have grown too large."""
-        states, failure = self.advance(start, drive, time)
+        states, failure = self.advance(start, sampled, time)
         if failure or self.system.dt:
             return states, failure
         # Error control in each step does not see errors grow. A rougher run shows whether they do.
-        rough, _, stop = solve(self.dynamics, self.parameters, start, drive, ROUGH)
-        if not (stop or _rows_apart(states, rough, drive.inputs).size):
+        rough, _, stop = solve(self.dynamics, self.parameters, start, sampled, ROUGH)
+        if not (stop or _rows_apart(states, rough, sampled.inputs).size):
             return states, None
-        fine, _, stop = solve(self.dynamics, self.parameters, start, drive, FINE)
-        if (apart := _rows_apart(states, fine, drive.inputs)).size:
+        fine, _, stop = solve(self.dynamics, self.parameters, start, sampled, FINE)
+        if (apart := _rows_apart(states, fine, sampled.inputs)).size:
             cause = "the least error has grown as large as the motion. It is chaotic or unstable."
             return states, Failure(time[apart[0]], cause)
         return states if stop else fine, None
@@ -137,7 +137,7 @@ def breach(
 
 
 def _outside(system: System, readers: list[str], edge: sp.Expr) -> str:
-    text = quoted(printer_for(system, TextPrinter, valued=False)(unguarded(edge)))
+    text = quoted(system.display.printer(TextPrinter, valued=False)(unguarded(edge)))
     return (
         f"the equation of {listing(readers)} leaves its domain: {text} is below 0. To stop "
         "there, write max(..., 0); for a flow that reverses, sign(...)*sqrt(abs(...))."

@@ -7,12 +7,12 @@ import numpy as np
 from hopsym.logs.log import Log
 from hopsym.model.records import Hold
 from hopsym.model.system import System
-from hopsym.numeric.drive import Drive, drive_for
 from hopsym.numeric.evaluator import Evaluator
 from hopsym.numeric.kernel.runner import Kernel
 from hopsym.numeric.machine_code import is_allowed
 from hopsym.numeric.program import Program
 from hopsym.numeric.reference import Reference
+from hopsym.numeric.sampled_log import SampledLog, sample_log
 from hopsym.symbolic.numbers import as_float
 
 EVALUATORS = {"kernel": Kernel, "numpy": Reference}
@@ -28,9 +28,9 @@ def constants_of(system: System, program: Program) -> np.ndarray:
     return np.array([as_float(values[name]) for name in program.parameters[program.varying :]])
 
 
-def log_drive(
+def sampled_for(
     system: System, log: Log, sizes: np.ndarray, holds: Sequence[Hold] | None = None
-) -> Drive:
+) -> SampledLog:
     inputs = log.select([u.name for u in system.inputs])
     holds = holds or [system.sampling.hold] * len(system.inputs)
-    return drive_for(log.time, inputs, holds, log.select(list(system.measured)), sizes)
+    return sample_log(log.time, inputs, holds, log.select(list(system.measured)), sizes)

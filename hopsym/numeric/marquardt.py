@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from hopsym.numeric.objective import Model, Objective
+from hopsym.numeric.objective import Objective, Quadratic
 
 Watch = Callable[["Descent"], bool | None]
 """Called after each iteration. It may return True to stop the descent."""
@@ -75,7 +75,7 @@ class Descent:
             solve = self._solver(model, dampings)
             steps = solve(np.repeat(model.gradient[:, None], len(dampings), axis=1))
             steps = np.clip(candidate + steps, lower, upper) - candidate
-            bends = np.hstack([np.zeros_like(steps), solve(model.missed(steps))])
+            bends = np.hstack([np.zeros_like(steps), solve(model.second_order(steps))])
             steps = np.hstack([steps, steps])
 
             trials = np.hstack([candidate + t * steps + t * t * bends for t in lengths])
@@ -97,7 +97,7 @@ class Descent:
             damping = dampings[-1] * 16
         return None
 
-    def _solver(self, model: Model, dampings: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    def _solver(self, model: Quadratic, dampings: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """Return a function from a gradient for each damping to the step that it gives."""
         ranges, candidate = self.objective.ranges, self.candidate
         held = np.where(model.gradient > 0, candidate <= ranges.lower, candidate >= ranges.upper)

@@ -14,22 +14,22 @@ import numpy as np
 
 from hopsym.numeric.problem import Problem, Ranges
 
-_KEPT_ENTRIES = 2**22  # a Jacobian up to this size is kept, for `Model.missed`
+_KEPT_ENTRIES = 2**22  # a Jacobian up to this size is kept, for `Quadratic.second_order`
 
 
-class Model(NamedTuple):
+class Quadratic(NamedTuple):
     """A change of about 2 gradient @ step + step @ hessian @ step."""
 
     gradient: np.ndarray
     hessian: np.ndarray
-    missed: Callable[[np.ndarray], np.ndarray] = np.zeros_like
+    second_order: Callable[[np.ndarray], np.ndarray] = np.zeros_like
     """For each of some steps, the gradient that is due to what the model leaves out."""
 
-    def plus(self, other: "Model") -> "Model":
-        return Model(
+    def plus(self, other: "Quadratic") -> "Quadratic":
+        return Quadratic(
             self.gradient + other.gradient,
             self.hessian + other.hessian,
-            lambda steps: self.missed(steps) + other.missed(steps),
+            lambda steps: self.second_order(steps) + other.second_order(steps),
         )
 
 
@@ -41,7 +41,7 @@ class Barrier(Protocol):
 
     def values(self, candidates: np.ndarray) -> np.ndarray: ...
 
-    def model(self, candidate: np.ndarray) -> Model: ...
+    def model(self, candidate: np.ndarray) -> Quadratic: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +65,12 @@ class Objective:
     def values(self, losses: np.ndarray, costs: np.ndarray) -> np.ndarray:
         return np.fmin(np.log(losses + self.floor) + costs, np.inf)
 
-    def model(self, candidate: np.ndarray) -> Model:
-        penalty = Model(self._ridge * (candidate - self.ranges.centre), np.diag(self._ridge))
+    def model(self, candidate: np.ndarray) -> Quadratic:
+        penalty = Quadratic(self._ridge * (candidate - self.ranges.centre), np.diag(self._ridge))
         model = self._gauss_newton(candidate).plus(penalty)
         return model.plus(self.barrier.model(candidate)) if self.barrier else model
 
-    def _gauss_newton(self, candidate: np.ndarray) -> Model:
+    def _gauss_newton(self, candidate: np.ndarray) -> Quadratic:
         """Model log(loss), adding up JᵀJ block by block."""
         problem, size = self.problem, len(candidate)
         shared, n = problem.varying, len(problem.states.centre)
@@ -87,7 +87,7 @@ class Objective:
                 blocks.append((rows, own))
         squares = gram[-1, -1] + self.floor * problem.count
 
-        def missed(steps: np.ndarray) -> np.ndarray:
+        def second_order(steps: np.ndarray) -> np.ndarray:
             residuals, gradients = problem.residuals(candidate[:, None] + steps), 0 * steps
             for rows, own in blocks:
                 step = np.vstack([steps[:shared], steps[own], np.ones(steps.shape[1])])
@@ -98,8 +98,8 @@ class Objective:
             return gradients / squares
 
         gram /= squares
-        return Model(gram[-1, :-1], gram[:-1, :-1], missed if keep else np.zeros_like)
+        return Quadratic(gram[-1, :-1], gram[:-1, :-1], second_order if keep else np.zeros_like)
 
     @cached_property
     def _ridge(self) -> np.ndarray:
-        return self.penalty * self.ranges.stiffness / self.ranges.size**2
+        return self.penalty * self.ranges.prior_weight / self.ranges.size**2

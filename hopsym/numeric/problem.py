@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hopsym.numeric.drive import Drive
 from hopsym.numeric.evaluator import Evaluator, Record
+from hopsym.numeric.sampled_log import SampledLog
 from hopsym.numeric.solver.evaluator import Adaptive
 from hopsym.numeric.solver.runner import ROUGH, USUAL, Accuracy
 
@@ -22,15 +22,15 @@ class Ranges(NamedTuple):
     centre: np.ndarray
     size: np.ndarray
     """How far from its centre each is expected to lie."""
-    stiffness: np.ndarray
+    prior_weight: np.ndarray
     """How much that distance counts in the penalty."""
     lower: np.ndarray
     upper: np.ndarray
 
     @classmethod
-    def unbounded(cls, centre: np.ndarray, size: np.ndarray, stiffness: float = 1.0) -> Self:
+    def unbounded(cls, centre: np.ndarray, size: np.ndarray, prior_weight: float = 1.0) -> Self:
         ones = np.ones(len(centre))
-        return cls(centre, size, stiffness * ones, -np.inf * ones, np.inf * ones)
+        return cls(centre, size, prior_weight * ones, -np.inf * ones, np.inf * ones)
 
     @classmethod
     def joined(cls, parts: Sequence["Ranges"]) -> Self:
@@ -44,7 +44,7 @@ class Segment(NamedTuple):
     start: int
     stride: int
     """It has every `stride`th row of the log, from `start`."""
-    drive: Drive
+    sampled: SampledLog
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,29 +74,29 @@ class Problem:
     @cached_property
     def count(self) -> int:
         """The number of measurements."""
-        return sum(int(np.count_nonzero(segment.drive.weights)) for segment in self.segments)
+        return sum(int(np.count_nonzero(segment.sampled.weights)) for segment in self.segments)
 
     @cached_property
     def rows(self) -> int:
-        return sum(len(segment.drive) for segment in self.segments)
+        return sum(len(segment.sampled) for segment in self.segments)
 
     @cached_property
     def covered(self) -> int:
         """The rows of the logs that the segments span."""
-        return sum(segment.stride * len(segment.drive) for segment in self.segments)
+        return sum(segment.stride * len(segment.sampled) for segment in self.segments)
 
     @cached_property
     def step(self) -> float:
         """The usual time between rows."""
-        return float(np.median(np.concatenate([s.drive.steps[:-1] for s in self.segments])))
+        return float(np.median(np.concatenate([s.sampled.steps[:-1] for s in self.segments])))
 
     @property
     def inputs(self) -> np.ndarray:
         """The inputs at the rows of `trace`."""
-        return np.concatenate([segment.drive.inputs for segment in self.segments])
+        return np.concatenate([segment.sampled.inputs for segment in self.segments])
 
     def has_rows_of(self, other: "Problem") -> bool:
-        ours, theirs = ([(*s[:3], len(s.drive)) for s in p.segments] for p in (self, other))
+        ours, theirs = ([(*s[:3], len(s.sampled)) for s in p.segments] for p in (self, other))
         return ours == theirs
 
     def state_entries(self, segment: int) -> slice:
@@ -114,8 +114,8 @@ class Problem:
         """Return each candidate's loss, which is infinite if its simulation overflows."""
         values = self.all_parameters(candidates)
         squares = [
-            self.evaluator.run(values, candidates[self.state_entries(k)], drive, self.substeps)[0]
-            for k, (*_, drive) in enumerate(self.segments)
+            self.evaluator.run(values, candidates[self.state_entries(k)], sampled, self.substeps)[0]
+            for k, (*_, sampled) in enumerate(self.segments)
         ]
         return np.fmin(sum(part / self.count for part in squares), np.inf)
 
@@ -125,9 +125,9 @@ class Problem:
     def residuals(self, candidates: np.ndarray) -> np.ndarray:
         """Return (rows * signals, candidates), in the order of `jacobian_blocks`."""
         values, parts = self.all_parameters(candidates), []
-        for k, (*_, drive) in enumerate(self.segments):
+        for k, (*_, sampled) in enumerate(self.segments):
             states = candidates[self.state_entries(k)]
-            parts.append(self.evaluator.run(values, states, drive, self.substeps, "residuals")[2])
+            parts.append(self.evaluator.run(values, states, sampled, self.substeps, "residuals")[2])
         return np.concatenate(parts).reshape(-1, candidates.shape[1])
 
     def trace(self, candidate: np.ndarray, record: Record) -> np.ndarray:
@@ -138,9 +138,9 @@ class Problem:
     def traces(self, candidate: np.ndarray, record: Record) -> list[np.ndarray]:
         """Return one candidate's states or residuals in each segment, a row for each row."""
         values, traces = self.all_parameters(candidate[:, None]), []
-        for k, (*_, drive) in enumerate(self.segments):
+        for k, (*_, sampled) in enumerate(self.segments):
             state, parts = candidate[self.state_entries(k), None], []
-            for block in _blocks(drive, 8 * len(state)):
+            for block in _blocks(sampled, 8 * len(state)):
                 _, state, recorded = self.evaluator.run(values, state, block, self.substeps, record)
                 parts.append(recorded[..., 0].copy())
             traces.append(np.concatenate(parts))
@@ -149,10 +149,10 @@ class Problem:
     def jacobian_blocks(self, candidate: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         """Yield a segment's index and some of its rows of `Evaluator.differentiate`."""
         values, n = self.all_parameters(candidate), len(self.states.centre)
-        for k, (*_, drive) in enumerate(self.segments):
+        for k, (*_, sampled) in enumerate(self.segments):
             tangents = np.eye(n, self.varying + n + 1, self.varying)
             tangents[:, -1] = candidate[self.state_entries(k)]
-            for block in _blocks(drive, tangents.shape[1] * drive.weights.shape[1]):
+            for block in _blocks(sampled, tangents.shape[1] * sampled.weights.shape[1]):
                 rows, tangents = self.evaluator.differentiate(
                     values, tangents, block, self.substeps
                 )
@@ -194,7 +194,7 @@ class Problem:
         return problem
 
 
-def _blocks(drive: Drive, entries_per_row: int) -> Iterator[Drive]:
+def _blocks(sampled: SampledLog, entries_per_row: int) -> Iterator[SampledLog]:
     length = max(_BLOCK_ENTRIES // entries_per_row, 16)
-    for start in range(0, len(drive), length):
-        yield drive if length >= len(drive) else drive[start : start + length]
+    for start in range(0, len(sampled), length):
+        yield sampled if length >= len(sampled) else sampled[start : start + length]

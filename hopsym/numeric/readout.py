@@ -7,8 +7,8 @@ import numpy as np
 import sympy as sp
 
 from hopsym.model.system import System
-from hopsym.numeric.drive import Drive
 from hopsym.numeric.functions import lambdify
+from hopsym.numeric.sampled_log import SampledLog
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.walk import substitute, symbols_in
 
@@ -35,11 +35,11 @@ class Readout:
     parameters: tuple[sp.Symbol, ...]
     """The order of the values that `guess` takes."""
 
-    def guess(self, values: np.ndarray, drive: Drive, otherwise: np.ndarray) -> np.ndarray:
+    def guess(self, values: np.ndarray, sampled: SampledLog, otherwise: np.ndarray) -> np.ndarray:
         """Guess the first state of each candidate: as first measured, and `otherwise`."""
         state = np.empty((len(otherwise), *values.shape[1:]))
         state.T[:] = otherwise
-        measurements = drive[:_NEAR_ROWS].measurements
+        measurements = sampled[:_NEAR_ROWS].measurements
         for signal, index, line in self._lines:
             if len(known := measurements[np.isfinite(measurements[:, signal]), signal]):
                 used = tuple(symbols_in(line))

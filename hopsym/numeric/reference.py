@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import sympy as sp
 
-from hopsym.numeric.drive import Drive
 from hopsym.numeric.evaluator import Run
 from hopsym.numeric.functions import lambdify, lambdify_jacobian
 from hopsym.numeric.program import RK4_NODES, RK4_WEIGHTS, Program
+from hopsym.numeric.sampled_log import SampledLog
 
 Map = Callable[[np.ndarray, np.ndarray], np.ndarray]
 Lift = Callable[[tuple[sp.Expr, ...], tuple[sp.Symbol, ...]], Map]
@@ -23,7 +23,7 @@ class Reference:
         self,
         parameters: np.ndarray,
         states: np.ndarray,
-        drive: Drive,
+        sampled: SampledLog,
         substeps: int,
         record: str | None = None,
     ) -> Run:
@@ -35,7 +35,7 @@ class Reference:
 
         squares, final, recorded = np.zeros(states.shape[1]), states, []
         with np.errstate(all="ignore"):
-            for before, residuals, after in self._rows(lift, states, drive, substeps):
+            for before, residuals, after in self._rows(lift, states, sampled, substeps):
                 final = after
                 squares += (residuals**2).sum(axis=0)
                 if record:
@@ -43,7 +43,7 @@ class Reference:
         return Run(squares, final, np.array(recorded))
 
     def differentiate(
-        self, parameters: np.ndarray, tangents: np.ndarray, drive: Drive, substeps: int
+        self, parameters: np.ndarray, tangents: np.ndarray, sampled: SampledLog, substeps: int
     ) -> tuple[np.ndarray, np.ndarray]:
         program, varying = self.program, self.program.varying
 
@@ -65,18 +65,18 @@ class Reference:
             return chain_rule
 
         with np.errstate(all="ignore"):
-            _, residuals, after = zip(*self._rows(lift, tangents, drive, substeps), strict=True)
+            _, residuals, after = zip(*self._rows(lift, tangents, sampled, substeps), strict=True)
         return np.concatenate(residuals), after[-1]
 
     def _rows(
-        self, lift: Lift, x: np.ndarray, drive: Drive, substeps: int
+        self, lift: Lift, x: np.ndarray, sampled: SampledLog, substeps: int
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Yield the state at each row, the residuals there, and the state at the next."""
         program = self.program
         residuals, reset = (lift(e, program.sample) for e in (program.residuals, program.reset))
         dynamics = lift(program.dynamics, program.inputs)
-        counts = (substeps * drive.parts).astype(int)
-        rows = zip(drive.steps, drive.curves, drive.samples, counts, strict=True)
+        counts = (substeps * sampled.parts).astype(int)
+        rows = zip(sampled.steps, sampled.curves, sampled.samples, counts, strict=True)
         for step, curve, sample, count in rows:
             before = x
             if program.reset:

@@ -1,6 +1,6 @@
 """Free runs of a system on a log's inputs, and their scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,16 +9,15 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from hopsym.errors import InputError, NotReachedError, counted, listing, quoted, suggestion
+from hopsym.errors import InputError, NotReachedError, counted, listing, option, quoted, suggestion
 from hopsym.logs.log import Log
 from hopsym.logs.reading import read_log
 from hopsym.model.equations import Equations
-from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.numeric import WARMUP
 from hopsym.numeric.functions import to_numpy
 from hopsym.numeric.integration import Failure, Integrator, breach
-from hopsym.numeric.logged import constants_of, evaluator_for, log_drive
+from hopsym.numeric.logged import constants_of, evaluator_for, sampled_for
 from hopsym.numeric.problem import Problem, Ranges, Segment
 from hopsym.numeric.program import program_for
 from hopsym.numeric.scores import Scores, score
@@ -26,6 +25,8 @@ from hopsym.numeric.solver.evaluator import Adaptive
 from hopsym.numeric.solver.matrices import FromMatrices
 from hopsym.numeric.solver.runner import Accuracy
 from hopsym.numeric.warmup import estimate_state, usual_states
+from hopsym.results.blocks import Block, Heading, Note, indented_text
+from hopsym.results.result import Result
 
 _MANY_WEIGHTS = 500
 _WARM_UP = Accuracy(1e-6, 2)
@@ -99,15 +100,12 @@ class Simulation(Result):
             return self.states[:, self._state_names.index(name)]
         return self.response[name]
 
-    def __str__(self) -> str:
+    def blocks(self) -> Iterator[Block]:
         start = listing(f"{name} = {value:.5g}" for name, value in self.initial_state.items())
-        scored = f", scored after the first {self.warmup}" * bool(self.rmse and self.warmup)
-        lines = [
-            f"Free run on {self.log.source}: {counted(len(self.log), 'row')}{scored}",
-            f"  from {start}",
-            f"  {self.scores}",
-        ]
-        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
+        scored = f", scored after the first {self.warmup}" if self.rmse and self.warmup else ""
+        yield Heading(f"Free run on {self.log.source}: {counted(len(self.log), 'row')}{scored}")
+        yield indented_text([f"from {start}", str(self.scores)])
+        yield from map(Note, self.notes)
 
     def to_dict(self) -> dict[str, Any]:
         run = {"initial_state": self.initial_state, "warmup": self.warmup}
@@ -172,27 +170,28 @@ def check_arguments(system: System, warmup: int) -> None:
 def run_from(system: System, log: Log, start: np.ndarray, *, warmup: int = 0) -> Simulation:
     """Integrate accurately from a known state. Check the result's `failure`."""
     signals, measured = system.signals, list(system.measured)
-    drive = log_drive(system, log, np.ones(len(measured)))
-    states, failure = Integrator(system).run(start, drive, log.time)
-    if outside := breach(system, signals, log.time, states, drive.inputs):
+    sampled = sampled_for(system, log, np.ones(len(measured)))
+    states, failure = Integrator(system).run(start, sampled, log.time)
+    if outside := breach(system, signals, log.time, states, sampled.inputs):
         failure = min(outside, failure or outside)
     with np.errstate(all="ignore"):
-        values = to_numpy(system).function_of(list(signals.values()))(states, drive.inputs)
+        values = to_numpy(system).function_of(list(signals.values()))(states, sampled.inputs)
     if outside:
         values[log.time >= outside.time] = np.nan
     response = Log(tuple(signals), log.time, values, f"the response to {log.source}")
     scores = score(measured, log.select(measured)[warmup:], response.select(measured)[warmup:])
     notes = [*log.notes, f"the run fails {failure}"] if failure else list(log.notes)
     if not scores.rmse and np.isfinite(log.select(measured)).any():
-        notes.append(f"all measurements lie within the {warmup} warm-up rows; lower --warmup.")
+        notes.append(
+            f"all measurements lie within the {warmup} warm-up rows; lower {option('warmup')}."
+        )
     notes += _range_notes(system, log, response)
     return Simulation(system, log, response, states, warmup, scores, tuple(notes), failure)
 
 
 def _warm_up(system: System, log: Log, rows: int) -> Problem:
     """A dense network's equations take far longer to compile than its warm-up takes to fit."""
-    n, matrices = len(system.states), system.network.matrices if system.network else ()
-    weights = sum(len(matrix.todok()) for _, matrix in matrices)
+    n, weights = len(system.states), len(system.network.entries) if system.network else 0
     is_dense = weights > max(_MANY_WEIGHTS, n * n / 10)
     if not (is_dense and isinstance(dynamics := Integrator(system).dynamics, FromMatrices)):
         return _problem(system, log, rows)
@@ -206,7 +205,7 @@ def _warm_up(system: System, log: Log, rows: int) -> Problem:
 def _problem(system: System, log: Log, rows: int | None = None) -> Problem:
     """Only the initial state is unknown, and no later row is read. Signals weigh as in training."""
     program, measured = program_for(system), list(system.measured)
-    spans = {s.name: s.max - s.min for s in system.training.signals} if system.training else {}
+    spans = system.training.widths if system.training else {}
     seen = np.nan_to_num(np.fmax.reduce(abs(log.select(measured)[:rows])))
     sizes = np.array(
         [spans.get(name) or size or 1 for name, size in zip(measured, seen, strict=True)]
@@ -216,7 +215,7 @@ def _problem(system: System, log: Log, rows: int | None = None) -> Problem:
         constants_of(system, program),
         Ranges.unbounded(np.empty(0), np.empty(0)),
         usual_states(system),
-        (Segment(0, 0, 1, log_drive(system, log, sizes)[:rows]),),
+        (Segment(0, 0, 1, sampled_for(system, log, sizes)[:rows]),),
     )
 
 

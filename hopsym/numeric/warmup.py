@@ -17,22 +17,22 @@ _FEW_STATES = 24  # with more, a warm-up fits from anywhere, and one descent is 
 _PENALTY = 0.05
 
 
-def point_ranges(system: System, stiffness: float = 0) -> Ranges:
+def point_ranges(system: System, prior_weight: float = 0) -> Ranges:
     """Centre the states on the spec's point, or on 0 where it names none."""
     point = dict(system.point)
     centre = np.array([float(point.get(state, 0)) for state in system.states])
-    sizes, weights = np.where(centre, abs(centre), 1), np.full(len(centre), float(stiffness))
+    sizes, weights = np.where(centre, abs(centre), 1), np.full(len(centre), float(prior_weight))
     return Ranges(centre, sizes, weights, *state_bounds(system))
 
 
 def usual_states(system: System) -> Ranges:
     """Return where the states lay in training or, before that, the spec's point."""
-    ranges = point_ranges(system, stiffness=1e-6)
+    ranges = point_ranges(system, prior_weight=1e-6)
     spans = {span.name: span for span in system.training.states} if system.training else {}
     for k, span in enumerate(spans.get(state.name) for state in system.states):
         if span and span.max > span.min:
             ranges.centre[k], ranges.size[k] = span.mean, (span.max - span.min) / 2
-            ranges.stiffness[k] = 1
+            ranges.prior_weight[k] = 1
     return ranges
 
 
@@ -43,9 +43,9 @@ def estimate_state(system: System, warmup: Problem) -> np.ndarray:
     # A fixed seed, since a simulation must be repeatable.
     scatter = np.random.default_rng(0).uniform(-1, 1, (_TRIED, len(states.centre)))
     scatter[0] = 0
-    drive = warmup.segments[0].drive
+    sampled = warmup.segments[0].sampled
     starts = np.column_stack(
-        [readout.guess(warmup.constants, drive, states.centre + states.size * s) for s in scatter]
+        [readout.guess(warmup.constants, sampled, states.centre + states.size * s) for s in scatter]
     )
     starts = np.clip(starts, states.lower[:, None], states.upper[:, None])
     best = _fitted(warmup, starts)

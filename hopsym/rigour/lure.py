@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from flint import arb, arb_mat, fmpq
 
-from hopsym.model.lure import LureForm, LureNetwork
+from hopsym.model.activations import TANH
 from hopsym.model.system import System
 from hopsym.rigour.arrays import SparseBalls
 from hopsym.rigour.balls import enclose
@@ -18,11 +18,11 @@ from hopsym.rigour.sectors import slope_range
 
 
 @dataclass(frozen=True)
-class Lure(Field):
+class LureField(Field):
     """x' = A x + B tanh(C x + d) + F u + g, with u in the log's units.
 
-    The balls hold the model's exact decimals, not their nearest floats. A logistic neuron is
-    (1 + tanh(z/2))/2, and the inputs' scaling goes into F and g.
+    The balls hold the model's exact decimals, not their nearest floats. Another activation is
+    written in tanh, and the inputs' scaling goes into F and g.
     """
 
     A: SparseBalls
@@ -33,28 +33,31 @@ class Lure(Field):
     g: SparseBalls
 
     @classmethod
-    def of(cls, system: System, form: LureForm | None = None) -> Self:
-        """Enclose a network that has all its values, or another `form` in the same weights."""
-        network = system.network
-        assert isinstance(network, LureNetwork)
-        known = system.values
+    def of(cls, system: System) -> Self | None:
+        """Enclose a network that has all its values, if its form fits."""
+        form, network = system.lure, system.network
+        if not (network and form and form.is_affine_ode):
+            return None
+        known, activation = system.values, form.activation
         values = dict(zip(known, enclose(list(known.values()), {}), strict=True))
-        A, B, C, d, F = (_enclosed(matrix, values) for matrix in form or network.lure)
+        matrices = (form.A, form.B, form.C, form.d, form.F)
+        A, B, C, d, F = (_enclosed(matrix, values) for matrix in matrices)
 
         constant: dict[tuple[int, int], arb] = {}
-        if network.activation == "logistic":
-            for entries in (B, C, d):
-                entries.update({place: entry / 2 for place, entry in entries.items()})
+        if activation != TANH:
             for (i, _), weight in B.items():
-                constant[i, 0] = constant.get((i, 0), 0) + weight
+                constant[i, 0] = constant.get((i, 0), 0) + weight * activation.level
+            factors = (activation.height, activation.sharpness, activation.sharpness)
+            for entries, factor in zip((B, C, d), factors, strict=True):
+                entries.update({place: entry * factor for place, entry in entries.items()})
         scalings = {scaling.signal: scaling for scaling in network.scaling}
         for i, j in F:
             if scaling := scalings.get(network.inputs[j].name):
                 F[i, j] /= values[scaling.scale]
                 constant[i, 0] = constant.get((i, 0), 0) - F[i, j] * values[scaling.offset]
 
-        shapes = [matrix.shape for matrix in form or network.lure]
-        return cls(*map(SparseBalls, [*shapes, (shapes[0][0], 1)], (A, B, C, d, F, constant)))
+        shapes = [*(matrix.shape for matrix in matrices), (form.A.rows, 1)]
+        return cls(*map(SparseBalls, shapes, (A, B, C, d, F, constant)))
 
     @property
     def loop(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -10,11 +10,11 @@ from hopsym.rigour.algebra import ONE, ZERO, Algebra, Factored, OutOfReach, comm
 from hopsym.rigour.balls import excludes_zero
 from hopsym.rigour.identities import proves_zero
 from hopsym.rigour.smoothness import is_nonzero_densely
-from hopsym.rigour.witness import Region
+from hopsym.rigour.witness import SearchSpace
 from hopsym.symbolic.walk import symbols_in
 
 Key = TypeVar("Key", bound=Hashable)
-Vector = dict[sp.Symbol, Factored]
+Components = dict[sp.Symbol, Factored]
 """A vector field or a differential, by its components other than 0."""
 
 
@@ -50,24 +50,24 @@ class Echelon(Generic[Key]):
         return self.rows[pivot]
 
 
-class Span:
+class LinearSpan:
     """The span of vectors of functions, at almost every point of a region.
 
     Examples
     --------
     >>> x, y = sp.symbols("x y", real=True)
     >>> rows = [{x: sp.tanh(2 * x), y: 2 * sp.tanh(x)}, {x: sp.S.One, y: 1 + sp.tanh(x) ** 2}]
-    >>> span = Span(Algebra(entry for row in rows for entry in row.values()), Region())
+    >>> span = LinearSpan(Algebra(entry for row in rows for entry in row.values()), SearchSpace())
     >>> [span.add(row) is not None for row in rows], span.proved
     ([True, False], True)
     """
 
     def __init__(
-        self, algebra: Algebra, region: Region, chosen: Collection[sp.Symbol] = ()
+        self, algebra: Algebra, region: SearchSpace, chosen: Collection[sp.Symbol] = ()
     ) -> None:
         """Independence need hold only for some value of the `chosen` symbols."""
         self.algebra, self.region, self.chosen = algebra, region, chosen
-        self.basis: dict[sp.Symbol, Vector] = {}
+        self.basis: dict[sp.Symbol, Components] = {}
         self.proved = True
         """Whether every vector that was left out is proved to lie in the span."""
         self.dense = True
@@ -93,7 +93,9 @@ class Span:
         return None
 
 
-def reduced(algebra: Algebra, vector: Vector, basis: Mapping[sp.Symbol, Vector]) -> Vector:
+def reduced(
+    algebra: Algebra, vector: Components, basis: Mapping[sp.Symbol, Components]
+) -> Components:
     """Subtract multiples of the basis vectors, in order, to clear the component at each pivot."""
     vector = {key: value for key, value in vector.items() if value}
     for pivot, other in basis.items():
@@ -105,7 +107,7 @@ def reduced(algebra: Algebra, vector: Vector, basis: Mapping[sp.Symbol, Vector])
     return vector
 
 
-def primitive(algebra: Algebra, vector: Vector) -> tuple[Factored, Vector]:
+def primitive(algebra: Algebra, vector: Components) -> tuple[Factored, Components]:
     """Split a vector into a common factor and the rest, whose simplest component is monic."""
     if not vector:
         return ONE, {}
@@ -115,8 +117,8 @@ def primitive(algebra: Algebra, vector: Vector) -> tuple[Factored, Vector]:
     return common, {key: value.times(common.power(-1)) for key, value in vector.items()}
 
 
-def generic_rank(rows: Sequence[Mapping[sp.Symbol, sp.Expr]], region: Region) -> Rank:
-    span = Span(Algebra(entry for row in rows for entry in row.values()), region)
+def generic_rank(rows: Sequence[Mapping[sp.Symbol, sp.Expr]], region: SearchSpace) -> Rank:
+    span = LinearSpan(Algebra(entry for row in rows for entry in row.values()), region)
     try:
         for row in rows:
             span.add(row)

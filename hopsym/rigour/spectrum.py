@@ -10,7 +10,7 @@ from flint import arb, arb_mat
 from hopsym.rigour.arrays import as_balls, balancing, midpoints
 from hopsym.rigour.definite import is_positive_definite
 from hopsym.rigour.lyapunov import lyapunov_solution
-from hopsym.rigour.verdicts import Verdict
+from hopsym.rigour.verdicts import PROVED, REFUTED, UNKNOWN, Verdict
 
 
 def decide_stable(matrix: arb_mat, discrete: bool) -> Verdict:
@@ -25,13 +25,13 @@ def decide_stable(matrix: arb_mat, discrete: bool) -> Verdict:
     ('refuted', 'unknown', 'proved')
     """
     if not all(entry.is_finite() for entry in matrix.entries()):
-        return "unknown"
-    verdict: Verdict = "proved"
+        return UNKNOWN
+    verdict = PROVED
     for block in _irreducible_blocks(matrix):
         if _is_unstable(block, discrete):
-            return "refuted"
+            return REFUTED
         if lyapunov_matrix(block, discrete) is None:
-            verdict = "unknown"
+            verdict = UNKNOWN
     return verdict
 
 
@@ -103,10 +103,10 @@ def _irreducible_blocks(matrix: arb_mat) -> list[arb_mat]:
 
     A long cascade has no Lyapunov matrix that floating point could hold; its stages do.
     """
+    from scipy.sparse.csgraph import connected_components
+
     rows = matrix.tolist()
-    reaches = np.array([[not entry.is_zero() for entry in row] for row in rows], dtype=np.float32)
-    reaches = reaches.reshape(len(rows), len(rows)) + np.eye(len(rows), dtype=np.float32)
-    for _ in range(len(rows).bit_length()):
-        reaches = np.sign(reaches @ reaches)
-    groups = {tuple(np.flatnonzero(row).tolist()) for row in reaches * reaches.T}
+    links = np.array([[not entry.is_zero() for entry in row] for row in rows])
+    count, labels = connected_components(links.reshape(len(rows), len(rows)), connection="strong")
+    groups = [np.flatnonzero(labels == label).tolist() for label in range(count)]
     return [arb_mat([[rows[i][j] for j in group] for i in group]) for group in sorted(groups)]

@@ -13,7 +13,7 @@ from hopsym.symbolic.functions import operation
 from hopsym.symbolic.walk import nodes, symbols_in
 
 Point = Mapping[sp.Symbol, arb]
-Doubts = Callable[[Point], Sequence[sp.Expr] | None]
+Suspects = Callable[[Point], Sequence[sp.Expr] | None]
 """Returns None at a witness, and elsewhere the expressions that may be to blame."""
 
 PRECISIONS = (64, 512, 4096)  # bits; 1 - tanh(x)**2 loses three for each unit of x
@@ -24,7 +24,7 @@ _RESTART = 10
 class Sample(dict[sp.Symbol, arb]):
     """A point that draws each coordinate when it is first asked for."""
 
-    def __init__(self, region: "Region", draw: Callable[[sp.Symbol], float]) -> None:
+    def __init__(self, region: "SearchSpace", draw: Callable[[sp.Symbol], float]) -> None:
         super().__init__(region.box)
         self.exact, self.draw = region.values, draw
 
@@ -36,7 +36,7 @@ class Sample(dict[sp.Symbol, arb]):
 
 
 @dataclass(frozen=True)
-class Region:
+class SearchSpace:
     """Where a witness may lie: at these `values`, and where all of `domain` is defined."""
 
     values: Mapping[sp.Symbol, sp.Expr] = field(default_factory=dict)
@@ -46,7 +46,7 @@ class Region:
     box: Point = field(default_factory=dict)
     """Coordinates that are not drawn but given, as balls."""
 
-    def on(self, box: Point) -> "Region":
+    def on(self, box: Point) -> "SearchSpace":
         """Return the region in which only the free parameters are left to draw."""
         return replace(self, domain=(), box=box)
 
@@ -54,17 +54,21 @@ class Region:
         return next(self._samples(random.Random(0)))
 
     def witness(
-        self, doubts: Doubts, *, thorough: bool = False, precisions: Sequence[int] = PRECISIONS[:2]
+        self,
+        suspects: Suspects,
+        *,
+        thorough: bool = False,
+        precisions: Sequence[int] = PRECISIONS[:2],
     ) -> Point | None:
         """Try a few points. If `thorough`, go on to cross each kink and saturation in doubt."""
         rng = random.Random(0)
         samples = self._samples(rng)
         for point in (next(samples) for _ in range(3)):
-            if self._blamed(doubts, point, PRECISIONS if thorough else precisions) is None:
+            if self._blamed(suspects, point, PRECISIONS if thorough else precisions) is None:
                 return point
         effort, idle, seen = 0, 0, set[tuple[sp.Expr, ...]]()
         for _ in range(_STEPS * thorough):
-            blamed = self._blamed(doubts, point, PRECISIONS[1:2])
+            blamed = self._blamed(suspects, point, PRECISIONS[1:2])
             if blamed is None:
                 return point
             blamed = _doubtful_factors(blamed, point)
@@ -87,22 +91,24 @@ class Region:
         Examples
         --------
         >>> x = sp.Symbol("x", real=True)
-        >>> Region().shows_nonzero(1 - sp.tanh(x + 40) ** 2)
+        >>> SearchSpace().shows_nonzero(1 - sp.tanh(x + 40) ** 2)
         True
         """
 
-        def doubts(point: Point) -> list[sp.Expr] | None:
+        def suspects(point: Point) -> list[sp.Expr] | None:
             return None if excludes_zero(enclose_smooth([expression], point)[0]) else [expression]
 
-        return self.witness(doubts, thorough=thorough) is not None
+        return self.witness(suspects, thorough=thorough) is not None
 
     def _blamed(
-        self, doubts: Doubts, point: Point, precisions: Sequence[int]
+        self, suspects: Suspects, point: Point, precisions: Sequence[int]
     ) -> Sequence[sp.Expr] | None:
         for precision in precisions:
             with working_precision(precision):
                 values = zip(self.domain, enclose(self.domain, point), strict=True)
-                blamed = [part for part, value in values if not value.is_finite()] or doubts(point)
+                blamed = [part for part, value in values if not value.is_finite()] or suspects(
+                    point
+                )
             if blamed is None:
                 break
         return blamed

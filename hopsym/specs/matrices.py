@@ -11,7 +11,7 @@ from sympy.polys.matrices import DomainMatrix
 from hopsym import limits
 from hopsym.errors import InputError, Problems, counted, quoted, suggestion
 from hopsym.model.network import Network
-from hopsym.model.parameters import Parameter
+from hopsym.model.parameters import Parameter, Role
 from hopsym.model.slots import Slot
 from hopsym.specs.declarations import FREE
 from hopsym.specs.schema import is_scalar
@@ -20,7 +20,7 @@ from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.reader import expression
 from hopsym.symbolic.walk import symbols_in
 
-Entry = tuple[int, int, Any]
+GivenEntry = tuple[int, int, Any]
 
 
 def shared_names(matrices: Mapping[str, list[Any]]) -> list[str]:
@@ -43,7 +43,7 @@ def read_matrices(
 
     entries = _all_entries(slots, given, problems)
     known = (network.reserved | declared.keys()) - {u.name for u in network.inputs}
-    matrices, weights = [], {}
+    matrices, weights = [], dict[str, Parameter]()
     for name, slot in slots.items():
         filled = {}
         for i, j, entry in entries[name]:
@@ -62,7 +62,17 @@ def read_matrices(
         _check_possible(slot, filled, problems)
         matrices.append((name, _matrix(slot, filled)))
         for weight in symbols_in(value for value in filled.values() if not value.is_Rational):
-            weights[weight.name] = declared.get(weight.name) or Parameter(weight)
+            parameter = (
+                weights.get(weight.name)
+                or declared.get(weight.name)
+                or Parameter(weight, role=slot.role)
+            )
+            if parameter.role not in (
+                slot.role,
+                Role.NEURON,
+            ):  # a shared weight bends if one use does
+                parameter = replace(parameter, role=slot.role)
+            weights[weight.name] = parameter
 
     for name in sorted(declared.keys() - weights.keys()):
         problems.add(f"parameters.{name}", f"no matrix uses it. {suggestion(name, [*weights])}")
@@ -79,9 +89,9 @@ def _matrix(slot: Slot, filled: Mapping[tuple[int, int], sp.Expr]) -> sp.Immutab
 
 def _all_entries(
     slots: Mapping[str, Slot], given: Mapping[str, list[Any]], problems: Problems
-) -> dict[str, list[Entry]]:
+) -> dict[str, list[GivenEntry]]:
     """List each matrix's entries other than 0, and refuse too many before any symbol is made."""
-    entries: dict[str, list[Entry]] = {name: [] for name in slots}
+    entries: dict[str, list[GivenEntry]] = {name: [] for name in slots}
     weights = 0
     for name, slot in slots.items():
         if name in given:
@@ -102,7 +112,7 @@ def _all_entries(
     return entries
 
 
-def _given_entries(slot: Slot, given: list[Any]) -> Iterator[Entry]:
+def _given_entries(slot: Slot, given: list[Any]) -> Iterator[GivenEntry]:
     rows, columns = slot.shape
     wanted = f"expected {counted(rows, 'row')} of {columns:,}"
     if given and not any(isinstance(row, list) for row in given):

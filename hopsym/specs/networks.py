@@ -6,6 +6,7 @@ import sympy as sp
 
 from hopsym import limits
 from hopsym.errors import InputError, Problems, counted, quoted, suggestion
+from hopsym.model.activations import ACTIVATIONS
 from hopsym.model.hidden_layer import HiddenLayer
 from hopsym.model.hopfield import Hopfield
 from hopsym.model.interconnected import Interconnected
@@ -38,7 +39,7 @@ def read_network(spec: schema.NetworkSpec, problems: Problems) -> System:
         inputs=tuple(map(symbol, inputs)),
         output_names=tuple(spec.outputs),
         measured_names=tuple(measured),
-        activation=spec.activation,
+        activation=ACTIVATIONS[spec.activation],
         scalable=spec.scaling,
         reserved=frozenset([*inputs, *shared]),
     )

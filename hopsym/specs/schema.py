@@ -3,14 +3,14 @@
 import math
 from decimal import Decimal
 from numbers import Real
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import sympy as sp
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError
 
 from hopsym import limits
 from hopsym.errors import Problems, quoted, suggestion
-from hopsym.model.network import Activation, Feedback
+from hopsym.model.lure import Feedback
 from hopsym.model.records import Hold
 
 FORMAT = 1
@@ -88,7 +88,7 @@ class EquationsSpec(Spec):
 
 class NetworkSpec(Spec):
     outputs: Annotated[Names, Field(min_length=1)] = Field(default_factory=lambda: ["y"])
-    activation: Activation = "tanh"
+    activation: Literal["tanh", "logistic"] = "tanh"
     matrices: dict[str, list[Any]] = Field(default_factory=dict)
     scaling: bool = True
     scales: dict[str, ScalingTable] = Field(default_factory=dict)

@@ -6,7 +6,6 @@ from typing import Any
 import sympy as sp
 
 from hopsym.model.controller import Controller
-from hopsym.model.display import printer_for
 from hopsym.model.hidden_layer import HiddenLayer
 from hopsym.model.hopfield import Hopfield
 from hopsym.model.interconnected import Interconnected
@@ -30,13 +29,14 @@ def to_spec(system: System) -> dict[str, Any]:
     """Return the keys that `from_spec` turns into the same system."""
     if isinstance(system, Controller):
         return {"format": FORMAT, **controller_keys(system), "model": to_spec(system.model)}
-    show = printer_for(system, TextPrinter, digits=None, valued=False)
+    show = system.display.printer(TextPrinter, digits=None, valued=False)
     network, sampling = system.network, system.sampling
     fitted = [p for p in system.free_parameters if p.value is not None]
     keys = {
         "format": FORMAT,
         "kind": system.kind,
-        **(_sizes(network) if network else {"dt": _scalar(system.dt or None)}),
+        **(_sizes(network) if network else {}),
+        "dt": _scalar((network.period if network else system.dt) or None),
         "inputs": [u.name for u in system.inputs],
         "hold": None if sampling.hold == "zero-order" else sampling.hold,
         "time": sampling.time,
@@ -99,20 +99,18 @@ def _sizes(network: Network) -> dict[str, Any]:
         "layers": list(network.layers),
         "filter_order": network.filter_order,
         "nu": _scalar(network.nu),
-        "dt": _scalar(network.period),
     }
 
 
 def _network(system: System, network: Network, show: TextPrinter) -> dict[str, Any]:
     values = system.values
     scaling = {part for s in network.scaling for part in (s.offset, s.scale)}
-    entries = [entry for _, matrix in network.matrices for entry in matrix.todok().values()]
-    tied = set(symbols_in(entry for entry in entries if not entry.is_Symbol))
+    tied = set(symbols_in(entry for entry in network.entries if not entry.is_Symbol))
     weights = [(p, _declaration(p)) for p in system.parameters if p.symbol not in scaling]
     keys: dict[str, Any] = {
         "outputs": list(network.output_names),
         "measured": list(network.measured_names),
-        "activation": network.activation,
+        "activation": network.activation.name,
         "scaling": None if network.scalable else False,
         "parameters": {p.name: d for p, d in weights if d != FREE or p.symbol in tied},
         # Written out in full, so that a stored model does not depend on how patterns are chosen.

@@ -4,22 +4,27 @@ The shortest paths from the inputs bound an order from below, and give it exactl
 cancel. The graph alone rules that out in the usual designs, so that loading a spec stays quick.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import sympy as sp
 
 from hopsym.errors import InputError, counted, listing
+from hopsym.model.forms import LURE_BLOCKS
 from hopsym.model.lure import LureNetwork
+from hopsym.model.network import Link, Network
 from hopsym.model.system import System
-from hopsym.structure.links import Link, links, wiring
+from hopsym.structure.graph.dependence import dependence
 from hopsym.symbolic.walk import symbols_in
 
 
 class _Routes(NamedTuple):
-    """The shortest paths from the inputs to one state."""
+    """The shortest paths from the inputs to one measured signal."""
 
+    signal: str
     length: int | None
     """The number of states on each; None if there is no path."""
     links: list[Link]
@@ -39,69 +44,63 @@ def check_design(system: System) -> None:
 u -> x1, through Gamma[1, 1]. A chain of that order has 0 at Gamma[1, 1].
     """
     network = system.network
-    assert isinstance(network, LureNetwork) and network.relative_order is not None
-    graph = _Graph(system, network)
-    heads = [network.states[network.measured_states[k]].name for k in network.output_positions]
-    faults, analysis = [], None
-    for k, (head, asked) in enumerate(zip(heads, network.relative_order, strict=True)):
-        name, routes = network.output_names[k], graph.routes(head)
+    assert network is not None and network.relative_order is not None
+    wiring, faults = _Links(system, network), []
+    for k, asked in enumerate(network.relative_order):
+        name, routes = network.output_names[k], wiring.routes(k)
         order = routes.length
-        if order is not None and not graph.cannot_cancel(routes, head):
-            from hopsym.structure.relative_order import relative_order  # slow to import
+        if order is not None and not wiring.cannot_cancel(routes):
+            from hopsym.structure.order.search import output_order  # slow to import
 
-            analysis = analysis or relative_order(system)
-            order = analysis.orders[k]
-            if not analysis.proved:
+            found = output_order(wiring.graph, name)
+            order = found.order
+            if found.doubt:
                 faults.append(
                     f"the order of {name} cannot be proved, since paths through "
                     f"{_places(routes.links)} may cancel. Change them, or leave out relative_order."
                 )
                 continue
         if order != asked:
-            faults.append(graph.explain(name, head, routes, order, asked))
+            faults.append(wiring.explain(name, routes, order, asked))
     if faults:
         raise InputError("\n".join(faults))
 
 
-class _Graph:
-    """The links of a network that are not 0 at its known values."""
+class _Links:
+    """The entries behind the edges of a network's graph, as far as they are not 0."""
 
-    def __init__(self, system: System, network: LureNetwork) -> None:
-        self.network = network
+    def __init__(self, system: System, network: Network) -> None:
+        self.network, self.graph = network, dependence(system)
         self.inputs = {u.name for u in network.inputs}
         self.states = {x.name: i for i, x in enumerate(network.states)}
-        written = list(links(network))
+        written = list(network.links())
         self.into: dict[str, list[Link]] = defaultdict(list)
         for link, entry in zip(written, system.valued(k.entry for k in written), strict=True):
             if entry is not sp.S.Zero:
                 self.into[link.target].append(link._replace(entry=entry))
-        entries = [entry for _, matrix in network.matrices for entry in matrix.todok().values()]
-        uses = Counter(entry for entry in entries if entry.is_Symbol)
-        tied = symbols_in(entry for entry in entries if entry.args)
+        uses = Counter(entry for entry in network.entries if entry.is_Symbol)
+        tied = symbols_in(entry for entry in network.entries if entry.args)
         self.independent = {weight for weight, count in uses.items() if count == 1} - set(tied)
 
-    def routes(self, head: str) -> _Routes:
-        """Search back from `head`, one integration at a time. Hidden neurons take none."""
-        seen, frontier = {head}, [head]
-        found: list[Link] = []
-        for length in range(1, len(self.states) + 1):
-            step = [k for state in frontier for k in self.into[state] if k.source not in seen]
-            if driven := [k for k in step if k.source in self.inputs]:
-                reached = self.inputs.copy()
-                onward = []
-                for link in (*driven, *reversed(found)):
-                    if link.source in reached:
-                        reached.add(link.target)
-                        onward.append(link)
-                return _Routes(length, onward)
-            neurons = dict.fromkeys(k.source for k in step if k.source not in self.states)
-            step += [k for neuron in neurons for k in self.into[neuron] if k.source not in seen]
-            frontier = list(dict.fromkeys(k.source for k in step if k.source in self.states))
-            seen.update(k.source for k in step)
-            found += step
-        return _Routes(None, [])
+    def routes(self, output: int) -> _Routes:
+        """Go back along the links that lead nearer to the inputs."""
+        signal = self.network.signal_nodes[self.network.output_positions[output]]
+        distance = partial(self._level, {v.name: d for v, d in self.graph.distance.items()})
+        if distance(signal) == math.inf:
+            return _Routes(signal, None, [])
+        found, seen = [], {signal}
+        for node in (queue := [signal]):
+            wanted = distance(node) - (node in self.states)
+            for link in reversed(self.into[node]):
+                if distance(link.source) == wanted:
+                    found.append(link)
+                    if link.source not in seen:
+                        seen.add(link.source)
+                        queue.append(link.source)
+        found.sort(key=lambda k: (distance(k.target), k.target not in self.states), reverse=True)
+        return _Routes(signal, int(distance(signal)), found[::-1])
 
-    def cannot_cancel(self, routes: _Routes, head: str) -> bool:
+    def cannot_cancel(self, routes: _Routes) -> bool:
         """Say whether there is just one path, or one whose weights are free and used only there.
 
         In the second case, no other path has that product of weights in its gain.
@@ -112,11 +111,11 @@ class _Graph:
             return True
         reached = self.inputs.copy()
         for link in routes.links:
-            if link.source in reached and link.entry in self.independent:
+            if link.source in reached and (link.entry in self.independent or not link.matrix):
                 reached.add(link.target)
-        return head in reached
+        return routes.signal in reached
 
-    def explain(self, name: str, head: str, routes: _Routes, order: int | None, asked: int) -> str:
+    def explain(self, name: str, routes: _Routes, order: int | None, asked: int) -> str:
         found = f"{name} has order {order}, not {asked}."
         if order is None:
             found = f"no input reaches {name}, so its order is not {asked}."
@@ -125,30 +124,34 @@ class _Graph:
         if order != routes.length:
             return f"{found} The shortest paths cancel; they use {_places(routes.links)}."
         if order is not None:
-            path = _one_path(routes.links, head)
+            path = [link for link in _one_path(routes) if link.matrix]
             nodes = " -> ".join([path[0].source, *(link.target for link in path)])
             found += f" The input reaches it by {nodes}, through {_places(path)}."
         try:
-            depths = dict(zip(self.states, self.network.chains.depths, strict=True))
+            depths = dict(zip(self.states, self.network.depths, strict=True))
         except InputError:  # no chain to compare with
+            return found
+        if not self.graph.system.classical:
             return found
         if order is not None and order < asked:
             return f"{found} A chain of that order has 0 at {_places(self._shortcuts(depths))}."
-        return f"{found} A chain of that order needs {self._missing_link(depths, head)}."
+        return f"{found} A chain of that order needs {self._missing_link(depths, routes.signal)}."
 
-    def _depth(self, depths: Mapping[str, int], node: str) -> int:
-        """Extend the chain's depths to inputs, and to neurons by the least depth that they read."""
-        if node in depths or node in self.inputs:
-            return depths.get(node, 0)
-        return min((depths[link.source] for link in self.into[node]), default=len(depths))
+    def _level(self, levels: Mapping[str, int], node: str) -> float:
+        """Extend the states' levels to inputs, and to other nodes by the least that they read."""
+        if node in self.inputs:
+            return 0
+        if node in self.states:
+            return levels.get(node, math.inf)
+        return min((self._level(levels, k.source) for k in self.into[node]), default=math.inf)
 
     def _shortcuts(self, depths: Mapping[str, int]) -> list[Link]:
         into_states = (link for state in self.states for link in self.into[state])
-        return [k for k in into_states if self._depth(depths, k.source) < depths[k.target] - 1]
+        return [k for k in into_states if self._level(depths, k.source) < depths[k.target] - 1]
 
-    def _missing_link(self, depths: Mapping[str, int], head: str) -> str:
-        """Follow the chain back from `head`, and name an entry that would carry it on."""
-        target = head
+    def _missing_link(self, depths: Mapping[str, int], signal: str) -> str:
+        """Follow the chain back from `signal`, and name an entry that would carry it on."""
+        target = self.into[signal][0].source
         while depths[target] > 1:
             sources = [link.source for link in self.into[target]]
             sources += [k.source for s in sources if s not in depths for k in self.into[s]]
@@ -158,13 +161,14 @@ class _Graph:
         row = self.states[target]
         below = [state for state in self.states if depths[state] == depths[target] - 1]
         wanted = self.inputs if depths[target] == 1 else below
-        joins = wiring(self.network)
+        network = self.network
+        assert isinstance(network, LureNetwork)
         places = [
             f"{slot.name}[{row + 1}, {j + 1}]"
-            for slot in self.network.slots()
-            if slot.name in ("W", "K", "Gamma", "F") and slot.free_columns
+            for slot in network.slots()
+            if LURE_BLOCKS[slot.block][0] == "x" and not slot.diagonal and slot.free_columns
             for j in slot.free_columns(row)
-            if joins[slot.name].sources[j] in wanted
+            if network.sources(slot)[j] in wanted
         ]
         if places:
             return f"a weight at {' or '.join(places[:3])}"
@@ -172,13 +176,13 @@ class _Graph:
         return f"a hidden neuron k with weights at C[{row + 1}, k] and D[k, {column + 1}]"
 
 
-def _one_path(routes: Sequence[Link], head: str) -> list[Link]:
-    into = {link.target: link for link in routes}
-    path = [into[head]]
+def _one_path(routes: _Routes) -> list[Link]:
+    into = {link.target: link for link in routes.links}
+    path = [into[routes.signal]]
     while path[-1].source in into:
         path.append(into[path[-1].source])
     return path[::-1]
 
 
 def _places(entries: Sequence[Link]) -> str:
-    return listing(link.place for link in entries)
+    return listing(link.place for link in entries if link.matrix)

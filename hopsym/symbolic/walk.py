@@ -120,3 +120,11 @@ class GuardedBuilder:
                 "functions. Write its value."
             )
         return result
+
+
+def substitute_matrix(
+    matrix: sp.ImmutableMatrix, values: Mapping[sp.Symbol, sp.Expr]
+) -> sp.ImmutableMatrix:
+    entries = matrix.todok()
+    replaced = dict(zip(entries, substitute(list(entries.values()), values), strict=True))
+    return sp.ImmutableMatrix.from_dok(*matrix.shape, replaced)

@@ -8,10 +8,10 @@ from threadpoolctl import threadpool_limits
 from hopsym.logs.log import Log
 from hopsym.model.system import System
 from hopsym.numeric.simulation import Simulation, run_from
-from hopsym.training.linear import LinearFit, fit_linear
 from hopsym.training.options import Options
-from hopsym.training.segments import searched_windows
-from hopsym.training.task import Task, prepare
+from hopsym.training.problem.task import Task, prepare
+from hopsym.training.problem.windows import searched_windows
+from hopsym.training.starts.linear import LinearFit, fit_linear
 
 _MOST_STATES = 8
 
@@ -38,4 +38,4 @@ def linear_runs(system: System, logs: Sequence[Log]) -> list[Simulation]:
 def _of_order(task: Task, order: int) -> LinearFit:
     links, driven = np.ones((order, order), bool), np.ones((order, len(task.system.inputs)), bool)
     linear = fit_linear(task, links, driven, searched_windows(task))
-    return linear.on(linear.task.problem, 10).anchored()
+    return linear.on(linear.task.problem, 10).with_first_rows_weighted()

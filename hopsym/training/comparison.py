@@ -1,6 +1,6 @@
 """Which network? Several specs on the same data, ranked by their error on held-back rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,23 +11,23 @@ from threadpoolctl import threadpool_limits
 from hopsym.errors import InputError, NotReachedError, listing, located
 from hopsym.logs.log import Log
 from hopsym.logs.reading import read_logs
-from hopsym.model.result import Result
 from hopsym.model.system import System
 from hopsym.numeric import WARMUP
 from hopsym.numeric.scores import Scores, score
 from hopsym.numeric.simulation import Simulation, check_arguments, run_from
+from hopsym.results.blocks import Block, Table, Text, sections
+from hopsym.results.result import Result
 from hopsym.training.fitting import fit
 from hopsym.training.options import Options
 from hopsym.training.progress import status_line
 from hopsym.training.report import Fit
-from hopsym.training.tables import table
 
 _HELD_BACK = 0.25
 _FEWEST_ROWS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class RankedFit:
     name: str
     fit: Fit | None
     """On all the data. None if what was required was not reached."""
@@ -52,21 +52,21 @@ class Entry:
             "validation_nmse": self.error,
             "train_nmse": _pooled(fit.runs).nmse,
             "test_nmse": _pooled(fit.tests).nmse if fit.tests else None,
-            "stable": fit.stability.stable.verdict,
-            "minimum_phase": fit.zero_dynamics.minimum_phase,
+            "stable": fit.stability.stable.verdict.value,
+            "minimum_phase": fit.zero_dynamics.minimum_phase.value,
         }
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Result):
-    ranking: tuple[Entry, ...]
+    ranking: tuple[RankedFit, ...]
     """Best first. Test logs play no part in the order."""
 
     @property
     def best(self) -> Fit | None:
         return self.ranking[0].fit
 
-    def __str__(self) -> str:
+    def blocks(self) -> Iterator[Block]:
         columns = {"name": "Spec", "states": "states", "parameters": "weights"}
         columns |= {"validation_nmse": "validation", "train_nmse": "train"}
         if self.best and self.best.test_logs:
@@ -78,7 +78,7 @@ class Comparison(Result):
             "to the rest."
         )
         failures = [f"{entry.name}: {entry.failure}" for entry in self.ranking if entry.failure]
-        return "\n".join([table([list(columns.values()), *rows]), "", legend, *failures])
+        return sections([Table([list(columns.values()), *rows])], map(Text, [legend, *failures]))
 
     def to_dict(self) -> dict[str, Any]:
         return {"ranking": [entry.to_dict() for entry in self.ranking]}
@@ -129,7 +129,7 @@ def compare(
 
 def _entry(
     name: str, system: System, logs: list[Log], tests: list[Log] | None, options: dict[str, Any]
-) -> Entry:
+) -> RankedFit:
     if min(map(len, logs)) < _FEWEST_ROWS:
         raise InputError(f"{min(logs, key=len).source}: too few rows to hold a quarter back.")
     cuts = [round((1 - _HELD_BACK) * len(log)) for log in logs]
@@ -141,10 +141,10 @@ def _entry(
         with located(name):
             trial, whole = fit(system, heads, **options), fit(system, logs, test=tests, **options)
     except NotReachedError as error:
-        return Entry(name, None, None, str(error))
+        return RankedFit(name, None, None, str(error))
     starts = zip(logs, trial.initial_states, cuts, strict=True)
     runs = [run_from(trial.system, log, start, warmup=cut) for log, start, cut in starts]
-    return Entry(name, whole, _pooled(runs))
+    return RankedFit(name, whole, _pooled(runs))
 
 
 def _pooled(runs: Sequence[Simulation]) -> Scores:

@@ -7,25 +7,26 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hopsym.errors import InputError, NotReachedError
+from hopsym.errors import InputError, NotReachedError, option
 from hopsym.logs.log import Log
 from hopsym.logs.reading import read_logs
-from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.system import System
 from hopsym.numeric import WARMUP
 from hopsym.numeric.simulation import check_arguments
-from hopsym.training.genetic import evolve
+from hopsym.training.constraints.requirements import Requirements, unproved
+from hopsym.training.multistart.trainer import Multistart
 from hopsym.training.options import Options
 from hopsym.training.outcome import Outcome
+from hopsym.training.problem.task import Task, prepare
+from hopsym.training.problem.windows import carried
 from hopsym.training.progress import Progress, status_line
+from hopsym.training.published.genetic import evolve
+from hopsym.training.published.separately import train_separately
+from hopsym.training.published.spsa import perturb
 from hopsym.training.report import Fit
-from hopsym.training.requirements import Requirements, unproved
-from hopsym.training.search import Search
-from hopsym.training.segments import carried
-from hopsym.training.separately import train_separately
-from hopsym.training.spsa import perturb
-from hopsym.training.task import Task, prepare
 from hopsym.training.uncertainty import standard_errors
+
+_OTHER_TRAINERS = {"ga": evolve, "spsa": perturb}
 
 
 class FitInterrupted(KeyboardInterrupt):
@@ -88,7 +89,7 @@ def fit(
 def _result(task: Task, options: Options, outcome: Outcome, tests: list[Log], warmup: int) -> Fit:
     problem, candidate, names = outcome.problem, outcome.candidate, [p.name for p in task.unknowns]
     model, notes = _checked(task, options, outcome)
-    errors = [] if model.network else standard_errors(problem, candidate).tolist()
+    errors = [] if task.has_prior else standard_errors(problem, candidate).tolist()
     whole = carried(task, candidate, problem, task.problem)
     return Fit(
         system=model,
@@ -118,16 +119,19 @@ def _train(task: Task, options: Options, progress: Progress) -> Outcome:
     )
     model = task.model(assembly.problem, assembly.candidate, options)
     if not (options.polish or unproved(model, options.require)):
-        return replace(assembly, why_not_stable="the sub-networks were trained alone; add --polish")
-    polished = Search(task, options, progress).run(assembly.candidate)
+        return replace(
+            assembly,
+            why_not_stable=f"the sub-networks were trained alone; add {option('polish', True)}",
+        )
+    polished = Multistart(task, options, progress).run(assembly.candidate)
     note = "the assembly was then trained as a whole, by Levenberg-Marquardt."
     return replace(polished, history=assembly.history + polished.history, notes=(note,))
 
 
 def _by_method(task: Task, options: Options, progress: Progress, *, safe: bool) -> Outcome:
     if options.method == "lm":
-        return Search(task, options, progress, safe).run()
-    return (evolve if options.method == "ga" else perturb)(task, options, progress)
+        return Multistart(task, options, progress, safe).run()
+    return _OTHER_TRAINERS[options.method](task, options, progress)
 
 
 def _checked(task: Task, options: Options, outcome: Outcome) -> tuple[System, list[str]]:
@@ -135,15 +139,15 @@ def _checked(task: Task, options: Options, outcome: Outcome) -> tuple[System, li
     problem, candidate = outcome.problem, outcome.candidate
     model = task.model(problem, candidate, options, outcome.penalty)
     claims, notes = set(options.require), []
-    if isinstance(model.network, LocallyRecurrent) and not options.stabilise:
+    if model.filters and not options.stabilise:
         claims.add("stable")
     if failure := unproved(model, claims):
         raise NotReachedError(f"After training, {failure}.")
-    if Requirements(task).gain_changes_sign(problem, candidate):
-        lost = "the gain changes sign along the data, so the relative order fails somewhere there"
-        if options.method == "lm" and not options.separately:
-            raise NotReachedError(f"After training, {lost}. Try another seed.")
-        notes.append(f"{lost}.")
+    if lost := Requirements(task).lost_gain(model):
+        fault = f"the gain vanishes in the range of the data: {lost}"
+        if lost.share < 0 and options.method == "lm" and not options.separately:
+            raise NotReachedError(f"After training, {fault}. Try another seed.")
+        notes.append(f"{fault}. The relative order fails there, so no law can invert this model.")
     if task.is_underdetermined:
         notes.append("there are no more measurements than unknowns, so trust only a test log.")
     if not problem.has_rows_of(task.problem):

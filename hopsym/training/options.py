@@ -4,9 +4,10 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Self
 
+from hopsym.certificates import PROPERTIES
 from hopsym.errors import InputError, quoted, suggestion
 
-PROPERTIES = ("stable", "contracting", "minimum-phase")
+METHODS = {"lm": "Levenberg-Marquardt", "ga": "the genetic algorithm", "spsa": "SPSA"}
 
 
 def _option(
@@ -20,7 +21,7 @@ def _option(
 @dataclass(frozen=True)
 class Options:
     method: str = _option(
-        "lm", "Levenberg-Marquardt, the genetic algorithm, or SPSA.", ("lm", "ga", "spsa")
+        "lm", "Levenberg-Marquardt, the genetic algorithm, or SPSA.", tuple(METHODS)
     )
     require: tuple[str, ...] = _option(
         (), "Fail unless this is proved of the model. May be repeated.", PROPERTIES

@@ -1,6 +1,7 @@
 """The result of a fit, and the report on it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,20 +10,28 @@ import numpy as np
 
 from hopsym.certificates.report import Stability
 from hopsym.certificates.stability import stability
-from hopsym.errors import counted
+from hopsym.errors import InputError, counted
 from hopsym.logs.log import Log
-from hopsym.model.display import headline, latex_rows, roots_text
-from hopsym.model.result import Result
 from hopsym.model.system import System
-from hopsym.numeric.functions import to_numpy
 from hopsym.numeric.simulation import Simulation, free_run, run_from
-from hopsym.structure.point import operating_point
-from hopsym.structure.zero_dynamics import ZeroDynamics, zero_dynamics
+from hopsym.operating_point.linearization import linearize
+from hopsym.operating_point.point import operating_point
+from hopsym.results.blocks import (
+    Block,
+    Heading,
+    Note,
+    Table,
+    Text,
+    VerdictLine,
+    indented_text,
+    sections,
+)
+from hopsym.results.phrases import roots_text
+from hopsym.results.result import Result, plain
+from hopsym.structure.zeros.zero_dynamics import ZeroDynamics, zero_dynamics
 from hopsym.training.baseline import linear_runs
-from hopsym.training.options import Options
-from hopsym.training.tables import table
+from hopsym.training.options import METHODS, Options
 
-_METHODS = {"lm": "Levenberg-Marquardt", "ga": "the genetic algorithm", "spsa": "SPSA"}
 _WORSE = "the linear model fits the training data better. "
 _WORSE_NETWORK = _WORSE + "Check the spec's order, fixed entries and scaling, and what is required."
 _WORSE_EQUATIONS = _WORSE + "Check the equations, and give the parameters a start."
@@ -94,12 +103,11 @@ class Fit(Result):
     @cached_property
     def poles(self) -> np.ndarray | None:
         """The eigenvalues at the operating point, if that is an equilibrium."""
-        system, point = self.system, operating_point(self.system)
-        x, u = ([float(point.values[v]) for v in part] for part in (system.states, system.inputs))
-        with np.errstate(all="ignore"):
-            A = to_numpy(system).linearize(x, u)[0]
-        usable = point.is_equilibrium and np.isfinite(A).all()
-        return np.sort_complex(np.linalg.eigvals(A))[::-1] if usable else None
+        point = operating_point(self.system)
+        if point.is_equilibrium:
+            with suppress(InputError):  # there is no finite slope
+                return np.sort_complex(linearize(self.system, point.values, []).poles)[::-1]
+        return None
 
     @property
     def zeros(self) -> np.ndarray | None:
@@ -124,16 +132,16 @@ class Fit(Result):
             notes.append(_WORSE_NETWORK if self.system.network else _WORSE_EQUATIONS)
         return list(dict.fromkeys(notes))
 
-    def __str__(self) -> str:
-        how = f"Trained by {_METHODS[self.method]} with seed {self.options.seed}"
+    def blocks(self) -> Iterator[Block]:
+        how = f"Trained by {METHODS[self.method]} with seed {self.options.seed}"
         if self.options.horizon == "one-step":
             how += f", to an NMSE of {self.trained_nmse:.3g} one step ahead"
-        sections = [f"{headline(self.system)}\n{how}", self._errors(), self._parameters()]
-        sections += ["\n".join(self._verdicts()), "\n".join(f"Note: {n}" for n in self.notes)]
-        return "\n\n".join(filter(None, sections))
+        heading: list[Block] = [Heading(self.system.display.headline), Text(how)]
+        notes = map(Note, self.notes)
+        return sections(heading, [self._errors()], self._parameters(), self._verdicts(), notes)
 
-    def latex_rows(self) -> list[tuple[str, str]]:
-        return latex_rows(self.system, matrices=False)
+    def appendix(self) -> Iterator[Block]:
+        return self.system.display.mathematics(matrices=False)
 
     def to_dict(self) -> dict[str, Any]:
         scores = [
@@ -151,19 +159,19 @@ class Fit(Result):
             "test": scores[len(self.runs) :],
             "trained_nmse": self.trained_nmse,
             "held_back_nmse": self.held_back_nmse,
-            "poles": _pairs(self.poles),
-            "zeros": _pairs(self.zeros),
-            "minimum_phase": self.zero_dynamics.minimum_phase,
+            "poles": plain(self.poles),
+            "zeros": plain(self.zeros),
+            "minimum_phase": self.zero_dynamics.minimum_phase.value,
             "stability": self.stability.to_dict(),
-            "why_not_stable": self._excuse or None,
+            "why_not_stable": self._why_unproved or None,
             "notes": self.notes,
         }
 
     @property
-    def _excuse(self) -> str:
-        return self.why_not_stable * (self.stability.stable.verdict != "proved")
+    def _why_unproved(self) -> str:
+        return "" if self.stability.stable.verdict == "proved" else self.why_not_stable
 
-    def _errors(self) -> str:
+    def _errors(self) -> Table:
         names = list(self.system.measured)
         rows: list[list[Any]] = [["Free run", *(f"RMSE {name}" for name in names), "NMSE"]]
         for k, (run, linear) in enumerate(zip((*self.runs, *self.tests), self.linear, strict=True)):
@@ -174,29 +182,26 @@ class Fit(Result):
                 (f"  linear, {order}", linear),
             ):
                 rows.append([label, *(scored.rmse.get(name) for name in names), scored.nmse])
-        return table(rows)
+        return Table(rows)
 
-    def _parameters(self) -> str:
+    def _parameters(self) -> list[Block]:
         rows: list[list[Any]] = [["Parameter", "value", "standard error"]]
         for parameter in self.system.free_parameters if self.standard_errors else ():
             error = self.standard_errors[parameter.name]
             said = "not determined" if error == np.inf else f"{error:.2g}"
-            said += ", at its bound" * (parameter.value in (parameter.min, parameter.max))
+            if parameter.value in (parameter.min, parameter.max):
+                said += ", at its bound"
             rows.append([parameter.name, f"{self.values[parameter.name]:.6g}", said])
-        return table(rows) if rows[1:] else ""
+        return [Table(rows)] if rows[1:] else []
 
-    def _verdicts(self) -> Iterator[str]:
+    def _verdicts(self) -> Iterator[Block]:
         discrete = bool(self.system.dt)
         if self.poles is not None:
-            yield f"poles: {roots_text(self.poles, discrete=discrete)}"
+            yield Text(f"poles: {roots_text(self.poles, discrete=discrete)}")
         if self.zeros is not None:
-            yield f"zeros: {roots_text(self.zeros, discrete=discrete)}"
-            yield f"minimum phase: {self.zero_dynamics.minimum_phase}"
-        yield str(self.stability.stable)
-        if self._excuse:
-            yield f"  Stability was not imposed, since {self.why_not_stable}."
-        yield str(self.stability.contracting)
-
-
-def _pairs(roots: np.ndarray | None) -> list[list[float]] | None:
-    return None if roots is None else [[root.real, root.imag] for root in roots.tolist()]
+            yield Text(f"zeros: {roots_text(self.zeros, discrete=discrete)}")
+            yield VerdictLine("minimum phase", self.zero_dynamics.minimum_phase)
+        yield from self.stability.stable.blocks()
+        if self._why_unproved:
+            yield indented_text([f"Stability was not imposed, since {self._why_unproved}."])
+        yield from self.stability.contracting.blocks()

@@ -15,7 +15,7 @@ def standard_errors(problem: Problem, candidate: np.ndarray) -> np.ndarray:
     """
     size, signals = len(candidate), len(problem.evaluator.program.residuals)
     residuals = problem.trace(candidate, "residuals")
-    known = np.concatenate([segment.drive.weights for segment in problem.segments]) > 0
+    known = np.concatenate([segment.sampled.weights for segment in problem.segments]) > 0
     covariances = list(map(_autocovariances, residuals.T, known.sum(axis=0)))
     gram, scatter = np.zeros((2, size, size))
     for segment, rows in problem.jacobian_blocks(candidate):

@@ -5,7 +5,7 @@ import pytest
 
 import hopsym as hs
 from analysis.stability_networks import KINDS, abscissa, random_loop
-from hopsym.certificates.recheck import recheck
+from hopsym.certificates.check.recheck import recheck
 
 
 def test_one_neuron_has_its_textbook_rate_and_gain_in_the_units_of_the_log():

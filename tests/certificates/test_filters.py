@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hopsym as hs
-from hopsym.certificates.filters import filter_stability, is_schur_stable
+from hopsym.certificates.check.filters import filter_stability
+from hopsym.certificates.filters import is_schur_stable
 
 TINY = Fraction(1, 10**13)
 INSIDE = st.fractions(0, 1 - TINY, max_denominator=10**13) | st.just(1 - TINY)

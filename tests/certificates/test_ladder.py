@@ -8,12 +8,13 @@ import pytest
 import hopsym as hs
 from analysis.bench_stability import cvxpy_proves, largest_scale, reach_of, vertex_bound
 from analysis.stability_networks import KINDS, Loop, random_loop
-from hopsym.certificates import general, lmis
-from hopsym.certificates.budget import Budget
-from hopsym.certificates.checks import certifies
-from hopsym.certificates.frequencies import propose_diagonal
+from hopsym.certificates.check import lmis
+from hopsym.certificates.check.global_tests import certifies
+from hopsym.certificates.search import sdp as general
+from hopsym.certificates.search.budget import Budget
+from hopsym.certificates.search.kyp import propose_diagonal
 from hopsym.certificates.stability import prove
-from hopsym.rigour.lure import Lure
+from hopsym.rigour.lure import LureField
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def test_the_structured_solver_reaches_as_far_as_cvxpy(kind, claim, structured_o
 
 
 def test_the_general_solver_steps_in_when_the_structured_one_is_undecided(monkeypatch):
-    monkeypatch.setattr("hopsym.certificates.frequencies.find_multipliers", lambda *_: None)
+    monkeypatch.setattr("hopsym.certificates.search.kyp.find_multipliers", lambda *_: None)
     loop = Loop("hopfield", -np.eye(2), np.array([[0, 1.5], [-1.5, 0]]), np.eye(2), np.ones(2))
     assert prove(loop.system(), "contracting").certificate["test"] == "circle"
 
@@ -109,7 +110,7 @@ def test_a_hardening_spring_is_proved_stable_with_a_negative_multiplier():
 
     two_wells = hs.hidden_layer(2, 1, matrices=matrices | {"C": [[0], [4.001]]})
     assert prove(two_wells, "stable").verdict == "unknown"
-    assert not certifies(Lure.of(two_wells), finding.certificate)
+    assert not certifies(LureField.of(two_wells), finding.certificate)
 
 
 def test_with_a_negative_multiplier_the_lyapunov_function_is_positive_and_falls():

@@ -2,9 +2,9 @@ import cvxpy
 import numpy as np
 import pytest
 
-from hopsym.certificates import lmis
-from hopsym.certificates.findings import Finding
+from hopsym.certificates.check import lmis
 from hopsym.rigour.arrays import as_balls, midpoints
+from hopsym.rigour.verdicts import Finding
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def batch():
 def test_the_three_kinds_of_matrix_agree(batch):
     first = [matrices[0] for matrices in batch]
     expected = lmis.popov(*batch)[0]
-    in_balls = lmis.popov(*(lmis.Balls(as_balls(matrix)) for matrix in first))
+    in_balls = lmis.popov(*(lmis.BallMatrix(as_balls(matrix)) for matrix in first))
     assert np.allclose(midpoints(in_balls.matrix), expected)
     assert np.allclose(lmis.popov(*first[:3], *map(cvxpy.Constant, first[3:])).value, expected)
     assert np.allclose(lmis.popov(batch[0], *first[1:])[0], expected)

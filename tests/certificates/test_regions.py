@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import hopsym as hs
-from hopsym.certificates.recheck import recheck
+from hopsym.certificates.check.recheck import recheck
 
 
 @pytest.fixture(scope="module")

@@ -8,10 +8,10 @@ from scipy.optimize import fsolve
 
 import hopsym as hs
 from analysis.stability_census import census, hidden_by_bias, hidden_by_saturation
-from hopsym.certificates.budget import Budget
-from hopsym.certificates.recheck import recheck
-from hopsym.certificates.sweep import propose_sweep
-from hopsym.rigour.lure import Lure
+from hopsym.certificates.check.recheck import recheck
+from hopsym.certificates.search.budget import Budget
+from hopsym.certificates.search.sweep import propose_sweep
+from hopsym.rigour.lure import LureField
 
 
 def network(W, Gamma=(1, 0), B=(1, 1), **keys):
@@ -133,7 +133,7 @@ def test_the_sweep_bounds_the_chords_that_trajectories_see():
 def test_the_sweep_does_not_step_over_a_narrow_window_of_instability(family):
     for margin in (1e-2, 1e-7):
         loop, _ = family(np.random.default_rng(0), 2, margin)
-        assert propose_sweep(Lure.of(loop.system()), np.zeros(1), Budget()) is None
+        assert not list(propose_sweep(LureField.of(loop.system()), Budget(), np.zeros(1)))
 
 
 def corruptions(evidence):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import hopsym as hs
-from hopsym.certificates.recheck import recheck
+from hopsym.certificates.check.recheck import recheck
 from hopsym.certificates.zero_dynamics import zero_dynamics_stability
 
 

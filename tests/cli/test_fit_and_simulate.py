@@ -8,7 +8,7 @@ import pytest
 from matplotlib.image import imread
 
 import hopsym as hs
-from hopsym.training.search import Search
+from hopsym.training.multistart.trainer import Multistart
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +42,7 @@ def test_ctrl_c_keeps_the_earlier_file_and_the_best_so_far(command, folder, monk
     command(*FIT, "--restarts", 1, "--iterations", 1)
     earlier = (folder / "model.toml").read_text()
     (folder / "model-interrupted.toml").write_text(earlier)
-    monkeypatch.setattr(Search, "_polished", interrupt)
+    monkeypatch.setattr(Multistart, "_polished", interrupt)
     result = command(*FIT)
     assert result.exit_code == 130 and "model-interrupted_.toml" in result.stderr
     assert {(folder / f"model{end}.toml").read_text() for end in ("", "-interrupted")} == {earlier}

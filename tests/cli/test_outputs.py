@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import hopsym as hs
-from hopsym.export.pictures import FILE_TYPES
+from hopsym.file_kinds import PICTURE_TYPES
 
 LAG = 'kind = "equations"\n[parameters]\nk = {}\n[dynamics]\ny = "u - k*y"\n'
 LOG = "t,u,y\n0,1,0\n1,1,0.43\n2,1,0.49\n3,0,0.5\n4,0,0.07\n"
@@ -114,7 +114,7 @@ def test_only_fit_replaces_a_fitted_model(run, refusal, line):
         "export plant.toml --to latex -o result",
         "control plant.toml -o law.c",
         "control plant.toml -o law.tex",
-        *(f"show plant.toml --graph graph{suffix}" for suffix in FILE_TYPES),
+        *(f"show plant.toml --graph graph{suffix}" for suffix in PICTURE_TYPES),
     ],
 )
 def test_a_command_replaces_an_empty_file_and_its_own_result(run, line):

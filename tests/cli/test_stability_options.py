@@ -3,7 +3,7 @@ import json
 import pytest
 
 import hopsym as hs
-from hopsym.certificates.recheck import recheck
+from hopsym.certificates.check.recheck import recheck
 
 
 @pytest.fixture

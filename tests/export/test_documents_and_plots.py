@@ -7,8 +7,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import hopsym as hs
-from hopsym.export.latex_breaks import breakable
 from hopsym.export.plots import save_plot
+from hopsym.results.latex_breaks import breakable
 
 LAG = hs.equations({"y": "u - y"})
 LONG = " + ".join(f"{k}.123*sin({k}*x)" for k in range(1, 14))

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 
 import hopsym as hs
-from hopsym.export.graph_layout import layout
-from hopsym.export.graphs import draw_connectivity
-from hopsym.export.pictures import save_picture
+from hopsym.export.pictures.graph_layout import layout
+from hopsym.export.pictures.graphs import draw_connectivity
+from hopsym.export.pictures.saving import save_picture
 
 SMALL = {
     "hopfield": lambda: hs.hopfield(4, relative_order=3),

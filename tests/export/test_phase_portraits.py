@@ -3,7 +3,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import hopsym as hs
-from hopsym.export.phase_portraits import draw_portrait, draw_stability
+from hopsym.export.pictures.phase_portraits import draw_portrait, draw_stability
 
 
 @pytest.mark.parametrize("size", [1, 2, 3])

@@ -2,7 +2,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from hopsym.errors import InputError
-from hopsym.export.pictures import FILE_TYPES, literal, save_picture
+from hopsym.export.pictures.saving import literal, save_picture
+from hopsym.file_kinds import PICTURE_TYPES
 
 
 @pytest.mark.parametrize(
@@ -14,7 +15,9 @@ def test_the_ending_chooses_the_type(tmp_path, name, start):
 
 
 def test_matplotlib_writes_every_listed_type():
-    assert {suffix[1:] for suffix in FILE_TYPES} <= Figure().canvas.get_supported_filetypes().keys()
+    assert {
+        suffix[1:] for suffix in PICTURE_TYPES
+    } <= Figure().canvas.get_supported_filetypes().keys()
 
 
 @pytest.mark.parametrize("name", ["graph.toml", "graph"])

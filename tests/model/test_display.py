@@ -5,11 +5,17 @@ import pytest
 import sympy as sp
 
 import hopsym as hs
-from hopsym.model.display import aligned, aligned_latex, system_latex
 from hopsym.model.records import Span
+from hopsym.results.blocks import Definitions, Label
+from hopsym.results.latex import as_math
+from hopsym.results.text import as_text
 from hopsym.symbolic.reader import expression
 
 KEYS = {"inputs": ["torque"], "outputs": ["h1"]}  # h1 is also the name of a hidden neuron
+
+
+def equation(right):
+    return [Definitions([(Label.of("y"), Label(right, right))], lambda style: style())]
 
 
 def read_equations(text):
@@ -48,7 +54,7 @@ def test_the_printed_equations_evaluate_to_the_systems_own(build):
 
 def test_a_locally_recurrent_network_writes_each_sigmoid_once():
     system = hs.locally_recurrent([3, 2, 2])
-    assert str(system).count("tanh(") == system_latex(system).count(r"\tanh") == 7
+    assert str(system).count("tanh(") == system._repr_latex_().count(r"\tanh") == 7
 
 
 @pytest.mark.parametrize(
@@ -63,8 +69,8 @@ def test_a_locally_recurrent_network_writes_each_sigmoid_once():
 def test_a_large_network_fits_on_a_screen(build):
     system = build()
     assert len(str(system).splitlines()) < 40
-    assert "--json" in str(system)
-    assert len(system_latex(system, matrices=True)) < 2000
+    assert "to_dict()" in str(system)
+    assert len(as_math(system.display.page())) < 2000
 
 
 def test_starts_and_bounds_of_weights_are_listed():
@@ -74,14 +80,14 @@ def test_starts_and_bounds_of_weights_are_listed():
 
 def test_a_long_sum_is_broken_between_its_terms():
     total = " + ".join(f"w{k}*tanh(x{k} - 1)" for k in range(30))
-    lines = aligned([("y", total)]).splitlines()
+    lines = as_text(equation(total)).splitlines()
     assert " ".join(line.strip() for line in lines) == f"y = {total}"
     assert all(line.endswith(")") and len(line) <= 100 for line in lines)
 
 
 def test_latex_is_broken_only_outside_brackets():
     term = r"w\,\tanh\left(x - 1\right) + \frac{u - 1}{2}"
-    lines = aligned_latex([("y", " + ".join([term] * 20))]).splitlines()[1:-1]
+    lines = as_math(equation(" + ".join([term] * 20))).splitlines()[1:-1]
     assert len(lines) > 3
     for line in lines:
         assert (line.count(r"\left"), line.count("{")) == (line.count(r"\right"), line.count("}"))

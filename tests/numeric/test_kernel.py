@@ -8,11 +8,11 @@ from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicSpline
 
 import hopsym as hs
-from hopsym.numeric.drive import drive_for
 from hopsym.numeric.kernel import runner
 from hopsym.numeric.kernel.runner import Kernel
 from hopsym.numeric.program import program_for
 from hopsym.numeric.reference import Reference
+from hopsym.numeric.sampled_log import sample_log
 
 EVERY_FUNCTION = hs.equations(
     {
@@ -42,11 +42,11 @@ def experiment(system, hold="zero-order", candidates=3, one_step=False):
     measured = random.normal(size=(rows, len(system.measured)))
     measured[3, 0] = np.nan
     sizes = np.full(len(system.measured), 2.0)
-    drive = drive_for(time, inputs, [hold] * inputs.shape[1], measured, sizes)
+    sampled = sample_log(time, inputs, [hold] * inputs.shape[1], measured, sizes)
     program = program_for(system, [p.symbol for p in system.parameters], one_step=one_step)
     weights = random.uniform(0.2, 0.9, (len(system.parameters), candidates))
     states = random.uniform(0.2, 0.9, (len(system.states), candidates))
-    return program, drive, weights, states, time
+    return program, sampled, weights, states, time
 
 
 def by_scipy(system, weights, state, time, inputs, hold):
@@ -72,18 +72,18 @@ def by_scipy(system, weights, state, time, inputs, hold):
 @each_system
 @pytest.mark.parametrize("hold", ["zero-order", "linear", "cubic"])
 def test_the_kernel_follows_the_lambdified_functions_under_scipy(system, hold):
-    program, drive, weights, states, time = experiment(system, hold)
-    run = Kernel(program).run(weights, states, drive, 512, "states")
-    expected = by_scipy(system, weights[:, 2], states[:, 2], time, drive.inputs, hold)
+    program, sampled, weights, states, time = experiment(system, hold)
+    run = Kernel(program).run(weights, states, sampled, 512, "states")
+    expected = by_scipy(system, weights[:, 2], states[:, 2], time, sampled.inputs, hold)
     assert run.recorded[..., 2] == pytest.approx(expected, abs=1e-7)
-    readings = hs.to_numpy(system).measured(expected, drive.inputs, weights[:, 2])
-    assert run.squares[2] == pytest.approx(np.nansum(((readings - drive.measurements) / 2) ** 2))
+    readings = hs.to_numpy(system).measured(expected, sampled.inputs, weights[:, 2])
+    assert run.squares[2] == pytest.approx(np.nansum(((readings - sampled.measurements) / 2) ** 2))
 
 
 def test_halving_the_step_divides_the_error_by_sixteen():
-    program, drive, weights, states, _ = experiment(SYSTEMS["hopfield"], "cubic")
+    program, sampled, weights, states, _ = experiment(SYSTEMS["hopfield"], "cubic")
     coarse, fine, exact = (
-        Kernel(program).run(weights, states, drive, n).final for n in (2, 4, 128)
+        Kernel(program).run(weights, states, sampled, n).final for n in (2, 4, 128)
     )
     assert abs(coarse - exact).max() / abs(fine - exact).max() == pytest.approx(16, rel=0.1)
 
@@ -93,20 +93,22 @@ def test_halving_the_step_divides_the_error_by_sixteen():
     [(system, False) for system in SYSTEMS.values()] + [(SYSTEMS["interconnected"], True)],
 )
 def test_sensitivities_match_finite_differences_and_the_reference(system, one_step):
-    program, drive, weights, states, _ = experiment(system, "linear", 1, one_step)
+    program, sampled, weights, states, _ = experiment(system, "linear", 1, one_step)
     kernel, count, n = Kernel(program), len(weights), len(states)
     tangents = np.hstack([np.zeros((n, count)), np.eye(n), states])
-    rows, after = kernel.differentiate(weights[:, 0], tangents, drive, 2)
+    rows, after = kernel.differentiate(weights[:, 0], tangents, sampled, 2)
 
     nudges = 1e-6 * np.eye(count + n)
     ahead, behind = (
-        kernel.run(weights + s * nudges[:count], states + s * nudges[count:], drive, 2, "residuals")
+        kernel.run(
+            weights + s * nudges[:count], states + s * nudges[count:], sampled, 2, "residuals"
+        )
         for s in (1, -1)
     )
     slopes = (ahead.recorded - behind.recorded).reshape(len(rows), -1) / 2e-6
     assert rows[:, :-1] == pytest.approx(slopes, abs=1e-7)
 
-    same_rows, same_after = Reference(program).differentiate(weights[:, 0], tangents, drive, 2)
+    same_rows, same_after = Reference(program).differentiate(weights[:, 0], tangents, sampled, 2)
     assert rows == pytest.approx(same_rows, abs=1e-13)
     assert after == pytest.approx(same_after, abs=1e-13)
 
@@ -115,16 +117,18 @@ def test_sensitivities_match_finite_differences_and_the_reference(system, one_st
 def test_every_vector_width_gives_the_reference_for_any_population(width, monkeypatch):
     monkeypatch.setattr(runner, "native_width", lambda: width)
     for candidates in (1, 7, 37):
-        program, drive, weights, states, _ = experiment(EVERY_FUNCTION, candidates=candidates)
-        runs = [e(program).run(weights, states, drive, 1, "residuals") for e in (Kernel, Reference)]
+        program, sampled, weights, states, _ = experiment(EVERY_FUNCTION, candidates=candidates)
+        runs = [
+            e(program).run(weights, states, sampled, 1, "residuals") for e in (Kernel, Reference)
+        ]
         for ours, theirs in zip(*runs, strict=True):
             assert ours == pytest.approx(theirs, abs=1e-13)
 
 
 def compiled(text, x):
     program = program_for(hs.equations({"x": text}, dt=1))
-    drive = drive_for(np.zeros(1), np.zeros((1, 0)), [], np.zeros((1, 1)), np.ones(1))
-    return Kernel(program).run(np.zeros((0, len(x))), x[None], drive, 1).final[0]
+    sampled = sample_log(np.zeros(1), np.zeros((1, 0)), [], np.zeros((1, 1)), np.ones(1))
+    return Kernel(program).run(np.zeros((0, len(x))), x[None], sampled, 1).final[0]
 
 
 @pytest.mark.parametrize("name", ["tanh", "exp"])
@@ -151,22 +155,22 @@ def test_a_root_is_zero_below_zero_but_a_whole_power_keeps_its_sign():
 
 
 def test_a_kernel_travels_to_a_worker_without_its_machine_code():
-    program, drive, weights, states, _ = experiment(EVERY_FUNCTION)
+    program, sampled, weights, states, _ = experiment(EVERY_FUNCTION)
     kernel = Kernel(program)
-    before = kernel.run(weights, states, drive, 1).squares
+    before = kernel.run(weights, states, sampled, 1).squares
     assert (
-        pickle.loads(pickle.dumps(kernel)).run(weights, states, drive, 1).squares == before
+        pickle.loads(pickle.dumps(kernel)).run(weights, states, sampled, 1).squares == before
     ).all()
 
 
 def test_sixty_neurons_compile_and_run():
     system = hs.hopfield(60)
-    program, drive, weights, states, _ = experiment(system, candidates=1)
+    program, sampled, weights, states, _ = experiment(system, candidates=1)
     b, W, gamma = np.split(weights[:, 0], [60, 3660])
-    run = Kernel(program).run(weights, states, drive[:1], 64)
+    run = Kernel(program).run(weights, states, sampled[:1], 64)
 
     def rate(_, x):
-        return -b * x + W.reshape(60, 60) @ np.tanh(x) + gamma * drive.inputs[0]
+        return -b * x + W.reshape(60, 60) @ np.tanh(x) + gamma * sampled.inputs[0]
 
-    expected = solve_ivp(rate, (0, drive.steps[0]), states[:, 0], rtol=1e-11, atol=1e-12).y[:, -1]
+    expected = solve_ivp(rate, (0, sampled.steps[0]), states[:, 0], rtol=1e-11, atol=1e-12).y[:, -1]
     assert run.final[:, 0] == pytest.approx(expected, rel=1e-6)

@@ -7,7 +7,7 @@ from hopsym.numeric import objective as objective_module
 from hopsym.numeric import problem as problem_module
 from hopsym.numeric.marquardt import Descent
 from hopsym.numeric.objective import Objective
-from hopsym.training.task import prepare
+from hopsym.training.problem.task import prepare
 
 T = np.linspace(0, 4, 60)
 Y = 2 + 3 * np.exp(-0.7 * T) + np.random.default_rng(0).normal(0, 0.05, 60)

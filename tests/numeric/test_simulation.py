@@ -37,7 +37,7 @@ def test_no_measurement_after_the_warm_up_affects_the_run(plant, moving):
     blank = noisy | {name: np.where(late, np.nan, noisy[name]) for name in ("angle", "speed")}
     runs = [hs.simulate(plant, log) for log in (noisy, wild, blank)]
     assert (runs[0].states == runs[1].states).all() and (runs[0].states == runs[2].states).all()
-    assert runs[2].rmse == {} and "lower --warmup" in str(runs[2])
+    assert runs[2].rmse == {} and "lower `warmup`" in str(runs[2])
 
 
 def test_scores_leave_out_the_warm_up_and_gaps():

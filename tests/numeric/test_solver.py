@@ -223,12 +223,12 @@ def rigs(draw):
     }
 
     def force(state):
-        c, drive, x, v, _ = state
-        return drive + ripple * np.sin(frequency * c) - spring * x - v * abs(v)
+        c, sampled, x, v, _ = state
+        return sampled + ripple * np.sin(frequency * c) - spring * x - v * abs(v)
 
     def field(_, state, u, way):
-        _, drive, x, v, y = state
-        slew = max(-limit, min(limit, servo * (u - drive)))
+        _, sampled, x, v, y = state
+        slew = max(-limit, min(limit, servo * (u - sampled)))
         return [1, slew, v, abs(way) * force(state) - friction * way, sensor * (x - y)]
 
     def ends(_, state, u, way):

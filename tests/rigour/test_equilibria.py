@@ -3,8 +3,8 @@ import pytest
 from flint import arb
 
 import hopsym as hs
+from hopsym.operating_point.fields import ExpressionField, field_of
 from hopsym.rigour.equilibria import newton, verify_equilibrium
-from hopsym.structure.fields import Expressions, field_of
 
 
 def field(rate):
@@ -51,8 +51,8 @@ def test_the_matrices_give_the_same_field_as_the_equations(build, size, keys, ac
     random = np.random.default_rng(0)
     system = design.with_values({p.name: random.normal() for p in design.parameters})
     system = system.with_scaling({"v": (3, 0.25)})
-    matrices, equations = field_of(system), Expressions(system)
-    assert not isinstance(matrices, Expressions)
+    matrices, equations = field_of(system), ExpressionField(system)
+    assert not isinstance(matrices, ExpressionField)
     x, u = random.normal(size=(4, len(system.states))), random.normal(size=(4, 2))
     assert np.allclose(matrices.rates(x, u), equations.rates(x, u))
     assert np.allclose(matrices.slopes(x, u), equations.slopes(x, u))

@@ -10,7 +10,7 @@ from hopsym.rigour.identities import proves_zero
 from hopsym.rigour.ranks import generic_rank
 from hopsym.rigour.series import NotAnalytic, expand, truncation
 from hopsym.rigour.tidying import tidy
-from hopsym.rigour.witness import Region
+from hopsym.rigour.witness import SearchSpace
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.reader import expression
 
@@ -63,12 +63,12 @@ NONZEROS = [
 @pytest.mark.parametrize("text", ZEROS)
 def test_an_identity_is_proved_and_has_no_witness(text):
     assert proves_zero(read(text))
-    assert not Region().shows_nonzero(read(text), thorough=True)
+    assert not SearchSpace().shows_nonzero(read(text), thorough=True)
 
 
 @pytest.mark.parametrize("text", NONZEROS)
 def test_a_nonzero_has_a_witness_and_no_proof(text):
-    assert Region().shows_nonzero(read(text), thorough=True)
+    assert SearchSpace().shows_nonzero(read(text), thorough=True)
     assert not proves_zero(read(text))
 
 
@@ -77,7 +77,7 @@ def test_algebra_gives_up_within_its_budget():
 
 
 def test_a_witness_stays_inside_the_domain():
-    assert not Region(domain=[sp.sqrt(x)]).shows_nonzero(read("abs(x) - x"), thorough=True)
+    assert not SearchSpace(domain=[sp.sqrt(x)]).shows_nonzero(read("abs(x) - x"), thorough=True)
 
 
 formulas = st.recursive(
@@ -124,13 +124,13 @@ def test_tidying_keeps_the_value(first, second):
     ],
 )
 def test_generic_ranks(rows, rank):
-    assert generic_rank([{x: read(a), y: read(b)} for a, b in rows], Region()) == rank
+    assert generic_rank([{x: read(a), y: read(b)} for a, b in rows], SearchSpace()) == rank
 
 
 def test_a_pivot_that_vanishes_on_an_open_set_proves_no_rank():
     # Where x > 0 the rows are dependent, which says nothing of x < 0.
     rows = [{x: read("max(x, 0)")}, {x: read("max(x, 0)")}]
-    assert generic_rank(rows, Region()) == (1, False)
+    assert generic_rank(rows, SearchSpace()) == (1, False)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 import sympy as sp
 
 import hopsym as hs
-from hopsym.structure.connectivity import shortest_paths
+from hopsym.structure.graph.connectivity import shortest_paths
 from hopsym.symbolic.names import symbol
 
 

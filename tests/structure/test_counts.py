@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hopsym as hs
-from hopsym.structure.counts import network_counts
+from hopsym.structure.hopfield.counts import network_counts
 from hopsym.symbolic.walk import nodes
 
 

@@ -98,6 +98,6 @@ def test_usual_designs_are_settled_by_the_graph_alone():
 import sys, hopsym as hs
 hs.hopfield(3, relative_order=3, matrices={"W": [[1, 0.5, 0], [1, 1, "a"], ["a", 1, 1]]})
 hs.hidden_layer(3, 6, relative_order=3, matrices={"A": [1, 1, 1]})
-sys.exit(any(name in sys.modules for name in ("networkx", "hopsym.structure.relative_order")))
+sys.exit(any(name in sys.modules for name in ("networkx", "hopsym.structure.order.relative_order")))
 """
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hopsym as hs
-from hopsym.structure.accessibility import accessibility, observability
-from hopsym.structure.lie import output_chain
-from hopsym.structure.linearizability import feedback_linearizability
+from hopsym.structure.order.output_chain import output_chain
+from hopsym.structure.ranks.accessibility import accessibility, observability
+from hopsym.structure.ranks.linearizability import feedback_linearizability
 
 a, b = sp.symbols("a b")
 entries = st.sampled_from([a, b, a * b, sp.sin(a), sp.tanh(a + b), b**2, sp.S.One])
@@ -100,7 +100,7 @@ def test_the_normal_form_moves_with_the_original(name):
     assert [float(form.inverse[s].xreplace(new)) for s in x] == pytest.approx([old[s] for s in x])
     internal = form.system.dynamics[-len(form.internal) :, :]
     assert form.input_free and not internal.has(*system.inputs)
-    assert all(z.name in str(form) for z in form.coordinates) and form.latex_rows()
+    assert all(z.name in str(form) for z in form.coordinates) and r"\row{" in hs.to_latex(form)
 
 
 def test_a_normal_form_says_what_it_lacks():

@@ -5,7 +5,7 @@ from flint import arb
 from scipy.integrate import solve_ivp
 
 import hopsym as hs
-from hopsym.structure.point import operating_point
+from hopsym.operating_point.point import operating_point
 
 PENDULUM = {"angle": "speed", "speed": "-9.8*sin(angle) - speed + torque"}
 

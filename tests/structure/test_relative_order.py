@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import hopsym as hs
 from analysis.bench_relative_order import forked_chain, mixed_chain, tridiagonal, typed_chain
 from hopsym.rigour.algebra import OutOfReach
-from hopsym.structure import orders
+from hopsym.structure.order import search as orders
 from hopsym.symbolic.names import symbol
 
 X = [symbol(f"x{i}") for i in (1, 2, 3)]

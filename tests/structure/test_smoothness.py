@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import hopsym as hs
 from hopsym.certificates.zero_dynamics import zero_dynamics_stability
-from hopsym.model.display import roots_text
+from hopsym.results.phrases import roots_text
 
 # Each is |a|, or a multiple of sign(a), with a = z - c.
 SIZES = [

@@ -6,8 +6,8 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import hopsym as hs
+from hopsym.operating_point.point import operating_point
 from hopsym.rigour.identities import proves_zero
-from hopsym.structure.point import operating_point
 from hopsym.symbolic.names import symbol
 
 

@@ -7,16 +7,18 @@ import hopsym as hs
 from analysis.plants import narendra_log
 from hopsym.numeric.marquardt import Descent
 from hopsym.numeric.objective import Objective
-from hopsym.training import gate
-from hopsym.training.barrier import LogBarrier
-from hopsym.training.constraints import LureStability
-from hopsym.training.task import prepare
-from hopsym.training.validation import held_back_loss
+from hopsym.training.constraints import rejection as rejection
+from hopsym.training.constraints.barrier import LogBarrier
+from hopsym.training.constraints.inequalities import LureStability
+from hopsym.training.multistart.cross_validation import held_back_loss
+from hopsym.training.problem.task import prepare
 
 
 def test_the_genetic_algorithm_has_the_published_settings(spec, train, monkeypatch):
-    broods, losses = [], gate.Gate.losses
-    monkeypatch.setattr(gate.Gate, "losses", lambda s, c: broods.append(c.shape[1]) or losses(s, c))
+    broods, losses = [], rejection.Rejection.losses
+    monkeypatch.setattr(
+        rejection.Rejection, "losses", lambda s, c: broods.append(c.shape[1]) or losses(s, c)
+    )
     result = hs.fit(spec("interconnected"), train, method="ga")
     assert broods[-301:] == [50] + [18] * 300
     assert (np.diff(result.history) <= 0).all() and result.runs[0].nmse < 5e-3

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from hopsym.numeric.kernel.loops import COUNTS, ENTRY, POINTERS, Sensitivity, Simulation
+from hopsym.numeric.kernel.loops import COUNTS, ENTRY, POINTERS, RunEmitter, Sensitivity
 from hopsym.numeric.machine_code import MachineCode, compiling, machine_code
 from hopsym.numeric.program import Program
 
@@ -21,12 +21,12 @@ class Compiled:
     code: MachineCode
 
 
-def compiled(program: Program, job: type[Simulation | Sensitivity], width: int) -> Compiled:
+def compiled(program: Program, job: type[RunEmitter | Sensitivity], width: int) -> Compiled:
     with compiling:
         return _compile(program, job, width)
 
 
 @lru_cache(maxsize=64)
-def _compile(program: Program, job: type[Simulation | Sensitivity], width: int) -> Compiled:
+def _compile(program: Program, job: type[RunEmitter | Sensitivity], width: int) -> Compiled:
     code = machine_code(str(job(program, width).write()), [ENTRY], effort=1)
     return Compiled(_SIGNATURE(code.addresses[ENTRY]), code)

@@ -1,6 +1,6 @@
 """The loops of the kernel: over a log's rows, their substeps and the Runge-Kutta stages.
 
-One skeleton serves two jobs. In `Simulation` the lanes of a vector are candidates. In
+One skeleton serves two jobs. In `RunEmitter` the lanes of a vector are candidates. In
 `Sensitivity` they are one candidate's derivatives by its parameters, and the integrator carries
 them as further states, which gives the exact derivative of the integrated trajectory.
 """
@@ -24,7 +24,7 @@ POINTERS = (
 )
 COUNTS = ("rows", "substeps", "residual_stride", "trajectory_stride")
 
-Signals = dict[sp.Symbol, ir.Value]
+RowValues = dict[sp.Symbol, ir.Value]
 
 
 class Skeleton(ABC):
@@ -44,7 +44,7 @@ class Skeleton(ABC):
 
     @abstractmethod
     def apply(
-        self, expressions: Sequence[sp.Expr], source: ir.Value, signals: Signals, target: ir.Value
+        self, expressions: Sequence[sp.Expr], source: ir.Value, signals: RowValues, target: ir.Value
     ) -> None:
         """Evaluate at the state in `source`, and store the results in `target`."""
 
@@ -68,7 +68,7 @@ class Skeleton(ABC):
         self.builder.ret_void()
         return self.module
 
-    def _replace_state(self, expressions: Sequence[sp.Expr], signals: Signals) -> None:
+    def _replace_state(self, expressions: Sequence[sp.Expr], signals: RowValues) -> None:
         state, scratch = self.arguments["state"], self.arguments["scratch"]
         self.apply(expressions, state, signals, scratch)
         self.copy(scratch, state)
@@ -147,12 +147,12 @@ class Skeleton(ABC):
         return self.builder.bitcast(table, ir.PointerType())
 
 
-class Simulation(Skeleton):
+class RunEmitter(Skeleton):
     def __init__(self, program: Program, width: int) -> None:
         super().__init__(program, width, span=1)
 
     def apply(
-        self, expressions: Sequence[sp.Expr], source: ir.Value, signals: Signals, target: ir.Value
+        self, expressions: Sequence[sp.Expr], source: ir.Value, signals: RowValues, target: ir.Value
     ) -> None:
         def load(name: sp.Symbol) -> ir.Value:
             if name in signals:
@@ -184,7 +184,7 @@ class Sensitivity(Skeleton):
         super().__init__(program, width, span=self.value_column // width + 1)
 
     def apply(
-        self, expressions: Sequence[sp.Expr], source: ir.Value, signals: Signals, target: ir.Value
+        self, expressions: Sequence[sp.Expr], source: ir.Value, signals: RowValues, target: ir.Value
     ) -> None:
         program, vector, length = self.program, self.vector, self.span * self.width
 

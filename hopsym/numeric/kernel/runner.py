@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hopsym.numeric.drive import Drive
 from hopsym.numeric.evaluator import Run
 from hopsym.numeric.kernel.compiler import Compiled, compiled
-from hopsym.numeric.kernel.loops import Sensitivity, Simulation
+from hopsym.numeric.kernel.loops import RunEmitter, Sensitivity
 from hopsym.numeric.machine_code import native_width
 from hopsym.numeric.program import Program
+from hopsym.numeric.sampled_log import SampledLog
 
 _CACHE_LINE = 8  # doubles
 # A small system waits on the latency of tanh, so more registers of candidates are nearly free.
@@ -29,16 +29,16 @@ class Kernel:
         self,
         parameters: np.ndarray,
         states: np.ndarray,
-        drive: Drive,
+        sampled: SampledLog,
         substeps: int,
         record: str | None = None,
     ) -> Run:
-        (n, count), rows = states.shape, len(drive)
+        (n, count), rows = states.shape, len(sampled)
         signals, width = len(self.program.residuals), native_width()
         for most in _SMALL_SYSTEMS:
             if count > 2 * width and len(parameters) + n <= most:
                 width *= 2
-        code = self._compiled(Simulation, width)
+        code = self._compiled(RunEmitter, width)
         residual_rows, state_rows = (rows if record == k else 1 for k in ("residuals", "states"))
 
         groups = []
@@ -58,7 +58,7 @@ class Kernel:
             squares[:] = 0
             code.call(
                 *buffers.addresses[:3],
-                *_addresses(drive),
+                *_addresses(sampled),
                 *buffers.addresses[3:],
                 rows,
                 substeps,
@@ -72,28 +72,28 @@ class Kernel:
         return Run(*(np.concatenate(parts, axis=-1) for parts in zip(*groups, strict=True)))
 
     def differentiate(
-        self, parameters: np.ndarray, tangents: np.ndarray, drive: Drive, substeps: int
+        self, parameters: np.ndarray, tangents: np.ndarray, sampled: SampledLog, substeps: int
     ) -> tuple[np.ndarray, np.ndarray]:
         (n, columns), width, signals = tangents.shape, native_width(), len(self.program.residuals)
         padded = -(-columns // width) * width
         values, state, _, residuals = buffers = _Buffers(
-            parameters.shape, (n, padded), (3 * n, padded), (len(drive) * signals, padded)
+            parameters.shape, (n, padded), (3 * n, padded), (len(sampled) * signals, padded)
         )
         values[:], state[:, :columns], state[:, columns:] = parameters, tangents, 0
         self._compiled(Sensitivity, width).call(
             *buffers.addresses[:3],
-            *_addresses(drive),
+            *_addresses(sampled),
             None,
             buffers.addresses[3],
             None,
-            len(drive),
+            len(sampled),
             substeps,
             signals * padded,
             0,
         )
         return residuals[:, :columns], state[:, :columns]
 
-    def _compiled(self, job: type[Simulation | Sensitivity], width: int) -> Compiled:
+    def _compiled(self, job: type[RunEmitter | Sensitivity], width: int) -> Compiled:
         if (job, width) not in self._code:
             self._code[job, width] = compiled(self.program, job, width)
         return self._code[job, width]
@@ -114,5 +114,8 @@ class _Buffers(list[np.ndarray]):
             offset += size
 
 
-def _addresses(drive: Drive) -> list[int]:
-    return [array.ctypes.data for array in (drive.steps, drive.curves, drive.samples, drive.parts)]
+def _addresses(sampled: SampledLog) -> list[int]:
+    return [
+        array.ctypes.data
+        for array in (sampled.steps, sampled.curves, sampled.samples, sampled.parts)
+    ]

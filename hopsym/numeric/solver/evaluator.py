@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hopsym.numeric.drive import Drive
 from hopsym.numeric.evaluator import Run
 from hopsym.numeric.functions import lambdify
 from hopsym.numeric.program import Program
+from hopsym.numeric.sampled_log import SampledLog
 from hopsym.numeric.solver.equations import from_equations
 from hopsym.numeric.solver.matrices import FromMatrices
 from hopsym.numeric.solver.runner import Accuracy, solve
@@ -31,7 +31,7 @@ class Adaptive:
         self,
         parameters: np.ndarray,
         states: np.ndarray,
-        drive: Drive,
+        sampled: SampledLog,
         substeps: int,
         record: str | None = None,
     ) -> Run:
@@ -41,17 +41,21 @@ class Adaptive:
         read = lambdify((program.states, program.sample, program.parameters), program.residuals)
         for values, start in zip(parameters.T, states.T, strict=True):
             path, final, _ = solve(
-                dynamics, self.matrices.tables if self.matrices else values, start, drive, accuracy
+                dynamics,
+                self.matrices.tables if self.matrices else values,
+                start,
+                sampled,
+                accuracy,
             )
             with np.errstate(all="ignore"):
-                residuals = read(path, drive.samples, values)
+                residuals = read(path, sampled.samples, values)
                 runs.append(
                     (np.sum(residuals**2), final, path if record == "states" else residuals)
                 )
         return Run(*(np.stack(parts, axis=-1) for parts in zip(*runs, strict=True)))
 
     def differentiate(
-        self, parameters: np.ndarray, tangents: np.ndarray, drive: Drive, substeps: int
+        self, parameters: np.ndarray, tangents: np.ndarray, sampled: SampledLog, substeps: int
     ) -> tuple[np.ndarray, np.ndarray]:
         varying, start = self.program.varying, tangents[:, -1]
         nudges = _NUDGE * (abs(np.append(parameters[:varying], start)) + 1e-3 * self.sizes)
@@ -59,7 +63,7 @@ class Adaptive:
         values = parameters[:, None] + np.zeros(len(nudges) + 1)
         values[range(varying), range(varying)] += nudges[:varying]
         starts = start[:, None] + tangents * np.append(nudges, 0)
-        _, final, residuals = self.run(values, starts, drive, substeps, "residuals")
+        _, final, residuals = self.run(values, starts, sampled, substeps, "residuals")
         rows = residuals.reshape(-1, len(nudges) + 1)
         for table in (rows, final):
             # A nudge that leaves the domain says nothing.

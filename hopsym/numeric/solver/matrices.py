@@ -16,7 +16,7 @@ from hopsym.numeric.portable.llvm import Assembly
 from hopsym.numeric.portable.translator import portable
 from hopsym.numeric.portable.workspace import PADDING, Vector
 from hopsym.numeric.solver.work import FUNCTIONS, Work
-from hopsym.rigour.lure import Lure
+from hopsym.rigour.lure import LureField
 
 # `signals` holds the neurons, then the states, the inputs and a 1. `p` starts with the places of
 # four tables: to the neurons, to the rates, and the same two with the sizes of their entries.
@@ -66,7 +66,7 @@ def reset(s: Work) -> None:
 
 @dataclass(frozen=True, eq=False)
 class FromMatrices:
-    form: Lure
+    form: LureField
 
     @cached_property
     def width(self) -> int:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hopsym.numeric.drive import Drive
 from hopsym.numeric.machine_code import MachineCode, compiling, is_allowed, machine_code
 from hopsym.numeric.portable.llvm import Assembly
+from hopsym.numeric.sampled_log import SampledLog
 from hopsym.numeric.solver.equations import FromEquations
 from hopsym.numeric.solver.matrices import FromMatrices
 from hopsym.numeric.solver.stepping import follow
@@ -59,11 +59,11 @@ def solve(
     dynamics: Dynamics,
     parameters: np.ndarray,
     start: np.ndarray,
-    drive: Drive,
+    sampled: SampledLog,
     accuracy: Accuracy = USUAL,
 ) -> Trajectory:
-    log = (drive.steps, drive.curves, drive.samples[:, : dynamics.sizes["SAMPLE"]])
-    states, row = np.full((len(drive), len(start)), np.nan), 0
+    log = (sampled.steps, sampled.curves, sampled.samples[:, : dynamics.sizes["SAMPLE"]])
+    states, row = np.full((len(sampled), len(start)), np.nan), 0
     arrays = [np.ascontiguousarray(array).ravel() for array in (*log, states)]
     # Most runs never need the implicit method, and compiling it would take longer than they do.
     for implicit, most_attempts in ((0, _MOST_EXPLICIT), (len(start), accuracy.most_attempts)):
@@ -72,8 +72,8 @@ def solve(
         work.tolerance, work.least_columns, _, work.ignores_edges = accuracy
         work.epsilon, work.tiny = _EPSILON, sys.float_info.min / _EPSILON
         work.most_attempts, work.step = most_attempts, np.inf
-        while row < len(drive) and work.outcome >= 0:
-            row = _follow(dynamics, work, arrays, row, len(drive))
+        while row < len(sampled) and work.outcome >= 0:
+            row = _follow(dynamics, work, arrays, row, len(sampled))
         if work.outcome >= 0:
             return Trajectory(states, work.x, None)
     stop = Stop(work.outcome, row, work.t, work.culprit, work.x)

@@ -1,0 +1,1 @@
+"""The trusted half: evidence is checked here, exactly or in balls, and never sought."""

@@ -1,0 +1,1 @@
+"""The untrusted half: floating-point solvers propose evidence for `check` to judge."""

@@ -1,0 +1,1 @@
+"""The drawing behind `plot` and `draw_connectivity`."""

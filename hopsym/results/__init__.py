@@ -1,0 +1,1 @@
+"""What every result is made of, and how that becomes text and LaTeX."""

@@ -1,0 +1,1 @@
+"""The equivalent Hopfield network, and the sizes of the architectures."""

@@ -1,0 +1,1 @@
+"""Relative order, and the gains behind it."""

@@ -1,0 +1,1 @@
+"""Accessibility, observability and linearisability."""

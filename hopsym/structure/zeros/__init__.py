@@ -1,0 +1,1 @@
+"""Zero dynamics and the normal form."""

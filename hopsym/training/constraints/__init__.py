@@ -1,0 +1,1 @@
+"""Steering a fit toward what is required of it."""

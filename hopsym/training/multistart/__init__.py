@@ -1,0 +1,1 @@
+"""The default trainer: Levenberg-Marquardt from many starts."""

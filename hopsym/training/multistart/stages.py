@@ -1,0 +1,178 @@
+"""The steps that the search applies to one descent. Each may run in another thread or process."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from hopsym.numeric.marquardt import Descent, Watch
+from hopsym.numeric.problem import Problem
+from hopsym.training.constraints.barrier import enter
+from hopsym.training.constraints.requirements import Requirements
+from hopsym.training.multistart.cross_validation import held_back_loss
+from hopsym.training.options import Options
+from hopsym.training.problem.task import Task
+from hopsym.training.problem.windows import carried, searched_rows
+
+T = TypeVar("T")
+
+NEGLIGIBLE = 1e-12  # an NMSE at which nothing is left to gain
+_PENALTY_STEP = 10**0.5
+_MOST_PENALTY_STEPS = 6
+_HANDICAP = 1.07  # by how much a penalty must beat the next larger one
+_FAST = 0.05  # a gain in log(loss) over five iterations
+POOR = 5e-3  # an NMSE that is a fair part of most signals' variance
+
+
+@dataclass(frozen=True, eq=False)
+class Validated:
+    descent: Descent
+    held_back: float
+    """The cross-validated NMSE."""
+
+    @property
+    def optimism(self) -> float:
+        """By how much the held-back error exceeds the error in training."""
+        return max(self.held_back / (self.descent.loss + NEGLIGIBLE), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Stages:
+    task: Task
+    options: Options
+
+    def each(self, job: Callable[[Descent], T], descents: Iterable[Descent]) -> list[T]:
+        """Run on threads, or on whatever backend joblib has been switched to."""
+        parallel = Parallel(n_jobs=self.options.jobs or -1, prefer="threads")
+        return list(parallel(delayed(_quietly)(job, descent) for descent in descents))
+
+    def train(
+        self,
+        descent: Descent,
+        iterations: int,
+        tolerance: float = 3e-3,
+        share: float = 0.03,
+        watch: Watch | None = None,
+    ) -> Descent:
+        """Descend, with substeps enough that the integrator's error is a `share` of the loss."""
+        iterations = min(iterations, self.options.iterations or iterations)
+
+        def until_negligible(descent: Descent) -> bool:
+            return bool(watch and watch(descent)) or descent.loss < self.enough
+
+        if not descent.history:
+            descent = self._refined(descent, 1)
+        for allowed in (iterations, iterations // 4, iterations // 8):
+            trained = descent.run(allowed, tolerance, until_negligible)
+            descent = self._refined(trained, share)
+            if descent is trained:
+                return descent
+        return descent.run(0)
+
+    def settled(self, descent: Descent) -> Descent:
+        """Train, and go on for as long as the loss falls fast, as it does without noise."""
+        iterations = round(20 * self.effort)
+        descent = self.train(descent, iterations, 1e-2)
+        return self.train(descent, 8 * iterations, _FAST) if descent.pace > _FAST else descent
+
+    def moved(self, descent: Descent, windows: Problem) -> Descent:
+        """Carry a descent to other windows. More data leave the same prior less to say."""
+        old = descent.objective.problem
+        new, share = replace(old, segments=windows.segments), min(old.covered / windows.covered, 1)
+        objective = replace(
+            descent.objective, problem=new, penalty=descent.objective.penalty * share
+        )
+        candidate = carried(self.task, descent.candidate, old, new)
+        return replace(descent, objective=objective, candidate=candidate)
+
+    def lengthened(
+        self, descent: Descent, steps: list[Problem], watch: Watch | None = None
+    ) -> Descent:
+        """Move on to longer windows, for as long as the model can be run through them."""
+        for windows in steps:
+            longer = self.train(self.moved(descent, windows), 20, 1e-2, watch=watch)
+            if is_lost(longer, descent):
+                break
+            descent = longer
+        return descent
+
+    def constrained(self, descent: Descent, claims: Collection[str]) -> Descent | None:
+        problem = descent.objective.problem
+        found = Requirements(self.task).constraints(claims, problem, descent.candidate)
+        return enter(descent, found) if found else descent
+
+    def inside(self, claims: Collection[str], descents: Iterable[Descent]) -> list[Descent]:
+        """Return those descents that can be moved inside the claims' inequalities."""
+        return list(filter(None, self.each(partial(self.constrained, claims=claims), descents)))
+
+    def validated(self, descent: Descent) -> Validated:
+        return Validated(descent, held_back_loss(descent.objective, descent.candidate))
+
+    def with_best_penalty(self, descent: Descent) -> Validated:
+        """Walk the penalty up, and down, for as long as the held-back error rewards it."""
+        first = self.validated(descent)
+        best, least = first, first.held_back
+        for direction in (1, -1):
+            last = first
+            for steps in range(direction, direction * _MOST_PENALTY_STEPS, direction):
+                trial = penalised(last.descent, _PENALTY_STEP**direction)
+                last = self.validated(self.train(trial, 20, 1e-2))
+                if (merit := last.held_back / _HANDICAP**steps) < least:
+                    best, least = last, merit
+                # Upward, one poor step is forgiven: errors on held-back data are noisy.
+                if merit > least * (_HANDICAP**3 if direction > 0 else 1):
+                    break
+            if best.held_back < first.held_back:
+                break
+        return best
+
+    @property
+    def effort(self) -> float:
+        """The longer the log, the more the search can cost beside the final training."""
+        if self.task.system.filters:
+            return 3.0  # it starts at random, not from a linear fit
+        rows = self.task.thinned.rows / searched_rows(self.task)
+        return float(np.clip(np.sqrt(rows) / 2, 1, 3))
+
+    @property
+    def enough(self) -> float:
+        """A grey box may be exact, and its parameters are wanted for their own sake."""
+        return NEGLIGIBLE if self.task.has_prior else NEGLIGIBLE**1.5
+
+    def _refined(self, descent: Descent, share: float) -> Descent:
+        # Differences by each weight of a network would cost too much.
+        problem, is_small = descent.objective.problem, self.task.system.network is None
+        finer = problem.refined(
+            descent.candidate,
+            share=share,
+            floor=self.enough,
+            most=1024 if is_small else 64,
+            or_adaptive=is_small,
+        )
+        if finer is problem:
+            return descent
+        return replace(descent, objective=replace(descent.objective, problem=finer))
+
+
+def ranked(descents: Sequence[Descent]) -> list[Descent]:
+    """Sort by objective. But on few data the penalty can favour a model that does nothing."""
+    least = min((descent.loss + descent.objective.floor for descent in descents), default=0)
+    return sorted(descents, key=lambda descent: (descent.loss > 10 * least, descent.value))
+
+
+def penalised(descent: Descent, factor: float) -> Descent:
+    objective = descent.objective
+    return replace(descent, objective=replace(objective, penalty=factor * objective.penalty))
+
+
+def is_lost(longer: Descent, shorter: Descent) -> bool:
+    """Say whether a model that follows short windows cannot follow longer ones at all."""
+    return not longer.loss < max(POOR, 30 * shorter.loss)
+
+
+def _quietly(job: Callable[[Descent], T], descent: Descent) -> T:
+    with np.errstate(all="ignore"):  # which each thread sets for itself
+        return job(descent)

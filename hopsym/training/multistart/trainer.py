@@ -1,0 +1,194 @@
+"""The default trainer: Levenberg-Marquardt from many starts, made safe and then polished.
+
+1. Starts compete, by successive halving, on as much of the logs as the model's size calls for.
+2. The survivors are moved inside the required inequalities, and those for stability too.
+3. Cross-validation chooses the penalty, and gives up stability only if that costs accuracy.
+4. The winner is trained on all the data, and its properties are proved.
+
+Each descent is Levenberg-Marquardt with geodesic acceleration (`numeric.marquardt`).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+
+from hopsym.errors import InputError, NotReachedError, listing
+from hopsym.numeric.marquardt import Descent
+from hopsym.training.constraints.barrier import with_wider_margin
+from hopsym.training.constraints.requirements import BOUNDED, ONE_SIGN, Requirements, unproved
+from hopsym.training.multistart.halving import EARLY_SHARE, SuccessiveHalving
+from hopsym.training.multistart.stages import Stages, Validated, penalised, ranked
+from hopsym.training.options import Options
+from hopsym.training.outcome import Outcome
+from hopsym.training.problem.initial_states import with_first_rows_weighted
+from hopsym.training.problem.task import Task
+from hopsym.training.problem.windows import cut_windows
+from hopsym.training.progress import Progress
+
+MOST_UNKNOWNS = 5_000
+_LARGEST_INEQUALITY = 64  # states and neurons
+
+Claims = frozenset[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Multistart:
+    task: Task
+    options: Options
+    progress: Progress
+    safe: bool = True
+    """Whether to prefer a stable model where none is required."""
+
+    def run(self, start: np.ndarray | None = None) -> Outcome:
+        """Search from random starts, or go on from a candidate for the whole logs."""
+        if self.task.problem.varying > MOST_UNKNOWNS:
+            raise InputError(
+                f"{self.task.problem.varying:,} unknowns are more than the limit of "
+                f"{MOST_UNKNOWNS:,} for Levenberg-Marquardt. Use method ga or spsa."
+            )
+        requirements = Requirements(self.task)
+        if start is None:
+            survivors = self._halving.survivors()
+        else:
+            survivors = [self._stages.settled(self._halving.descent(self.task.problem, start))]
+        for demanded in (self.options.require, (*self.options.require, ONE_SIGN)):
+            constraint_sets = self._constraint_sets(frozenset(demanded))
+            claims, chosen, reason = self._choose(survivors, constraint_sets)
+            descent = self._proved(self._polished(chosen.descent), claims, constraint_sets[-1])
+            model = self.task.model(descent.objective.problem, descent.candidate, self.options)
+            if not (self.task.system.classical and requirements.lost_gain(model)):
+                break
+        problem = descent.objective.problem
+        if problem.has_rows_of(self.task.problem):  # without the first rows' weights
+            problem = replace(problem, segments=self.task.problem.segments)
+        return Outcome(
+            problem,
+            descent.candidate,
+            descent.history,
+            descent.objective.penalty,
+            chosen.held_back if self.task.has_prior else None,
+            reason,
+        )
+
+    def _choose(
+        self, survivors: list[Descent], constraint_sets: list[Claims]
+    ) -> tuple[Claims, Validated, str]:
+        """Take the safest kind of model that is about as good as the freest."""
+        *preferred, required = constraint_sets
+        freest = cache(lambda: self._validated(self._trained(required, survivors)))
+        reason = ""
+        for claims in preferred:
+            trained = self._trained(claims, survivors)
+            safer = self._validated(trained)
+            if safer and (
+                self.task.is_underdetermined or _about_as_good(trained[0].loss, survivors[0].loss)
+            ):
+                return claims, safer, reason
+            # An unstable model can follow noise, and then flatters itself when validated too.
+            free = freest()
+            mark = free.held_back * free.optimism if free else np.inf
+            if safer and _about_as_good(safer.held_back, mark):
+                return claims, safer, reason
+            reason = reason or _why_not_stable(safer, free)
+        if (free := freest()) is None:
+            raise NotReachedError(
+                f"No model was found that is {listing(sorted(required))}. "
+                "Fixed entries or bounds may rule that out."
+            )
+        return required, free, reason
+
+    def _constraint_sets(self, required: Claims) -> list[Claims]:
+        """List what to demand of the model, from the safest to the least that will do."""
+        system = self.task.system
+        if system.filters:
+            return [required | {"stable"}]
+        optional = self.safe and not required & {"stable", "contracting"}
+        if optional and system.classical:
+            if sum(system.classical.B.shape) > _LARGEST_INEQUALITY:
+                return [required | {BOUNDED}, required]
+            return [required | {"stable"}, required | {BOUNDED}, required]
+        return [required]
+
+    def _trained(self, claims: Claims, survivors: Sequence[Descent]) -> list[Descent]:
+        """Move the survivors inside the claims' inequalities, and train on there."""
+        stages, halving, leader = self._stages, self._halving, survivors[0]
+        self.progress.begin(f"Training to be {listing(sorted(claims))}" if claims else "Training")
+        trained = halving.train_round(
+            halving.train_round(stages.inside(claims, survivors), 15)[:2], 20
+        )
+        if claims and not (trained and _about_as_good(trained[0].loss / 2, leader.loss)):
+            small = stages.inside(claims, halving.small_weight_starts(leader.objective.problem))
+            trained = ranked([*trained, *halving.train_round(small, 35)])
+        return [descent for descent in trained[:2] if descent.value < np.inf]
+
+    def _validated(self, trained: Sequence[Descent]) -> Validated | None:
+        if not trained:
+            return None
+        stages = self._stages
+        best = ranked(
+            stages.each(stages.settled, [penalised(d, 1 / EARLY_SHARE) for d in trained])
+        )[0]
+        if not self.task.has_prior:
+            return Validated(best, best.loss)
+        self.progress.begin("Cross-validating")
+        tuned = self.options.penalty is None
+        return stages.with_best_penalty(best) if tuned else stages.validated(best)
+
+    def _polished(self, descent: Descent) -> Descent:
+        self.progress.begin("Training on all rows")
+        task, searched, watch = self.task, descent.objective.problem, self.progress.watch
+        steps = []
+        if task.thinned.rows > 8 * searched.rows:
+            steps.append(
+                cut_windows(task, searched.rows // len(searched.segments), 4 * searched.rows)
+            )
+        if searched.rows < task.thinned.rows < task.problem.rows:
+            steps.append(task.thinned)
+        if not searched.has_rows_of(task.problem):
+            steps.append(task.problem)
+        descent = self._stages.lengthened(descent, steps, watch)
+        iterations = int(np.clip(2e5 / descent.objective.problem.rows, 8, 200))
+        descent = self._stages.train(descent, iterations, 2e-3, share=1e-3, watch=watch)
+        if descent.objective.problem.has_rows_of(task.problem) and (
+            heavier := with_first_rows_weighted(descent)
+        ):
+            return self._stages.train(heavier, max(iterations, 40), 2e-3, share=1e-3, watch=watch)
+        return descent
+
+    def _proved(self, descent: Descent, claims: Claims, required: Claims) -> Descent:
+        """Widen the margins until the proofs go through. The caller has the last word."""
+        for _ in range(4):
+            model = self.task.model(descent.objective.problem, descent.candidate, self.options)
+            if not unproved(model, claims) or not (wider := with_wider_margin(descent)):
+                break
+            self.progress.begin("Widening the margins")
+            wider = self._stages.train(wider, 30, share=1e-3, watch=self.progress.watch)
+            if not (unproved(model, required) or _about_as_good(wider.loss, descent.loss)):
+                break
+            descent = wider
+        return descent
+
+    @cached_property
+    def _stages(self) -> Stages:
+        return Stages(self.task, self.options)
+
+    @cached_property
+    def _halving(self) -> SuccessiveHalving:
+        random = np.random.default_rng(self.options.seed)
+        return SuccessiveHalving(self._stages, self.progress, random)
+
+
+def _about_as_good(error: float, other: float) -> bool:
+    """Twice the NMSE is a real cost, unless that is still next to nothing."""
+    return error <= max(2 * other, 1e-8)
+
+
+def _why_not_stable(stable: Validated | None, free: Validated | None) -> str:
+    if stable is None or free is None:
+        return "no stable model was found"
+    return (
+        f"the best stable model had an NMSE of {stable.held_back:.2g} on held-back rows, "
+        f"against {free.held_back:.2g}"
+    )

@@ -1,0 +1,1 @@
+"""A system and its logs as a least-squares problem."""

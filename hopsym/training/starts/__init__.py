@@ -1,0 +1,1 @@
+"""Initial guesses of the unknowns."""

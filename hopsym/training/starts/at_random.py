@@ -1,0 +1,86 @@
+"""Starting weights that owe nothing to a fit: for the papers' trainers, filters and grey boxes."""
+
+import numpy as np
+import sympy as sp
+
+from hopsym.model.forms import FilterForm, LureForm
+from hopsym.training.problem.task import Task
+
+
+def random_weights(task: Task, random: np.random.Generator, count: int) -> np.ndarray:
+    """Return (unknowns, count). The first keeps every value or start that the spec gives."""
+    system, ranges = task.system, task.problem.parameters
+    if system.lure:
+        drawn = [_lure(task, system.lure, random) for _ in range(count)]
+    elif system.filters:
+        drawn = [_filters(task, system.filters, random) for _ in range(count)]
+    else:
+        drawn = [_physical(task, random) for _ in range(count)]
+    drawn[0] = np.where(np.isfinite(task.given), task.given, drawn[0])
+    return np.clip(drawn, ranges.lower, ranges.upper).T
+
+
+def place(task: Task, values: np.ndarray, matrix: sp.ImmutableMatrix, wanted: np.ndarray) -> None:
+    """Set the weights that stand alone in `matrix`, so that it is as `wanted` there."""
+    for at, entry in matrix.todok().items():
+        factor, name = entry.as_coeff_Mul()
+        if name in task.position:
+            values[task.position[name]] = wanted[at] / float(factor)
+
+
+def _lure(task: Task, form: LureForm, random: np.random.Generator) -> np.ndarray:
+    """Weights are uniform within their sizes, and each state decays by itself."""
+    ranges, n = task.problem.parameters, form.A.rows
+    spread = np.where([unknown.free for unknown in task.unknowns], min(1, 2 / np.sqrt(n)), 0.1)
+    values = ranges.centre + spread * ranges.size * random.uniform(-1, 1, len(spread))
+    decay = {(i, i): entry for (i, j), entry in form.A.todok().items() if i == j}
+    rates = -task.signals.rate * np.diag(random.uniform(0.5, 2, n))
+    if form.dt:
+        rates = np.exp(rates * float(form.dt))
+    place(task, values, sp.ImmutableMatrix.from_dok(n, n, decay), rates)
+    return values
+
+
+def _filters(task: Task, form: FilterForm, random: np.random.Generator) -> np.ndarray:
+    """Filters are stable, with memories up to the signals' own, and gains of about 1."""
+    ranges, order = task.problem.parameters, form.order
+    weights = np.array([unknown.free for unknown in task.unknowns])
+    values = ranges.centre + 0.4 * weights * ranges.size * random.normal(size=len(weights))
+    memory = 2 / (task.signals.rate * task.signals.step)  # in rows
+    for layer in form.layers:
+        size = layer.a.rows
+        denominators = np.array([_denominator(order, memory, random) for _ in range(size)])
+        unscaled = denominators[:, 1:] / float(form.nu) ** np.arange(order)
+        place(task, values, layer.a, unscaled)
+        place(task, values, layer.slope, np.ones((size, 1)))
+        peaks = 1 / abs(np.fft.rfft(denominators, 256)).min(axis=1)
+        for (neuron, _), entry in layer.w.todok().items():
+            if entry in task.position:
+                values[task.position[entry]] *= min(2 / peaks[neuron], 2)
+    return values
+
+
+def _denominator(order: int, memory: float, random: np.random.Generator) -> np.ndarray:
+    decays = 2 / (2 * memory) ** random.random(order)
+    poles = np.exp(-decays).astype(complex)
+    for k in range(0, order - 1, 2):
+        poles[k] *= np.exp(1j * min(decays[k] * random.uniform(0, 3), np.pi))
+        poles[k + 1] = poles[k].conjugate()
+    return np.poly(poles).real
+
+
+def _physical(task: Task, random: np.random.Generator) -> np.ndarray:
+    """Scatter about the start. Without one, try powers of the plant's rate, and signals' levels."""
+    ranges, count = task.problem.parameters, len(task.unknowns)
+    rate = 0.5 if task.system.dt else task.signals.rate
+    guess = rate ** random.integers(0, 3, count) * np.exp(1.5 * random.normal(size=count))
+    guess *= np.where(random.random(count) < 0.85, 1, -1)
+    levels = task.signals.means(list(task.signals.spans))
+    guess = np.where(random.random(count) < 0.1, random.choice(levels, count), guess)
+    near = task.given * np.exp(random.random() * random.normal(size=count))
+    values = np.where(np.isfinite(near) & (near != 0), near, guess)
+    with np.errstate(invalid="ignore"):
+        between = ranges.lower + (ranges.upper - ranges.lower) * random.random(count)
+    inside = np.where(values < ranges.lower, ranges.lower + abs(values), ranges.upper - abs(values))
+    inside = np.where(np.isfinite(between), between, inside)
+    return np.where((values < ranges.lower) | (values > ranges.upper), inside, values)

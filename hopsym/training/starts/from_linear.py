@@ -1,0 +1,163 @@
+"""Starting weights for the continuous networks: the linear fit, with random neurons."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+
+from hopsym.model.network import Network
+from hopsym.numeric.functions import lambdify, lambdify_jacobian
+from hopsym.numeric.problem import Problem
+from hopsym.training.problem.task import Task
+from hopsym.training.starts.at_random import place
+from hopsym.training.starts.linear import LinearFit, fit_linear
+
+_REACH = (0.15, 1.5)  # the deviation of a neuron's argument: from nearly linear to well bent
+
+
+def state_order(network: Network) -> list[int]:
+    """List the states as a linear fit has them: the measured, then the deepest first."""
+    measured, depths = network.form.measured_states or [], network.depths
+    others = set(range(len(depths))) - set(measured)
+    return [*measured, *sorted(others, key=lambda i: (-depths[i], i))]
+
+
+def structured_linear_fit(task: Task, windows: Problem) -> LinearFit:
+    """Fit a linear model with only the links that the network has."""
+    form, order = task.lure, state_order(task.network)
+    A, B, C, F = map(_nonzero, (form.A, form.B, form.C, form.F))
+    links = A | (B @ C) | np.eye(len(A), dtype=bool)
+    return fit_linear(task, links[np.ix_(order, order)], F[order], windows)
+
+
+def _nonzero(matrix: sp.ImmutableMatrix) -> np.ndarray:
+    pattern = np.zeros(matrix.shape, dtype=bool)
+    for at in matrix.todok():
+        pattern[at] = True
+    return pattern
+
+
+@dataclass(frozen=True, eq=False)
+class LureStarts:
+    """Draws networks whose rates match the linear model's along its trajectory."""
+
+    task: Task
+    linear: LinearFit
+
+    def draw(self, random: np.random.Generator) -> np.ndarray:
+        """Return a candidate for the linear fit's windows."""
+        task, ranges = self.task, self.task.problem.parameters
+        values = ranges.centre.copy()
+        linear = self.linear.recentred(self._centre(random))
+        linear = linear.with_random_tail(int(random.integers(*self._tails)), random)
+        states, inputs, rates = linear.samples
+        shift, change = self._coordinates(values, linear, random)
+        states, rates = shift + states @ change.T, rates @ change.T
+        self._draw_hidden_layer(values, states, random)
+        stated = np.array([unknown.start is not None for unknown in task.unknowns])
+        values[stated] = task.given[stated]
+        self._match(values, self._outer & ~stated, (states, inputs), rates, random)
+        firsts = linear.candidate[linear.problem.varying :].reshape(-1, len(shift))
+        values = np.clip(values, ranges.lower, ranges.upper)
+        return np.concatenate([values, (shift + firsts @ change.T).ravel()])
+
+    @cached_property
+    def _tails(self) -> tuple[int, int]:
+        """The range of how many states to draw afresh. Some starts keep them all."""
+        depths, measured = self.task.network.depths, self.task.lure.measured_states or ()
+        needed = {*measured, *(i for i, depth in enumerate(depths) if depth)}
+        spare = len(depths) - len(needed)
+        return -(spare // 3), spare + 1
+
+    def _centre(self, random: np.random.Generator) -> np.ndarray:
+        """Choose the inputs about which the network is odd: often 0, if the data come near it."""
+        signals, names = self.task.signals, [u.name for u in self.task.system.inputs]
+        means, sizes = signals.means(names), signals.sizes(names)
+        if not self.task.network.scaling:
+            return 0 * means
+        if random.random() < 0.4:
+            return np.where(abs(means) < 2 * sizes, 0, means)
+        return means + 0.5 * sizes * random.normal(size=len(names))
+
+    def _coordinates(
+        self, values: np.ndarray, linear: LinearFit, random: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Choose the map from the linear model's states, and set the scaling that goes with it."""
+        task, network = self.task, self.task.network
+        n, measured = len(network.states), network.measured_names
+        layered = task.lure.has_hidden_layer
+        wanted = np.ones(n) if layered else _log_uniform(random, _REACH[0], 1, n)
+        deviations = np.sqrt(np.mean(linear.samples[0] ** 2, axis=0))
+        shift, change = np.zeros(n), np.diag(wanted / np.maximum(deviations, 1e-3))
+
+        scalings = {scaling.signal: scaling for scaling in network.scaling}
+        for signal, (linear_offset, linear_scale) in linear.scaling.items():
+            k = measured.index(signal) if signal in measured else None
+            offset, scale = 0.0, 1.0
+            if scaling := scalings.get(signal):
+                offset = values[task.position[scaling.offset]] = linear_offset
+                scale = float(task.system.values[scaling.scale])
+                if k is not None and scaling.scale in task.position:
+                    scale = task.signals.deviations[signal] / wanted[k]
+                    values[task.position[scaling.scale]] = scale
+            if k is not None:
+                shift[k], change[k, k] = (linear_offset - offset) / scale, linear_scale / scale
+
+        back = np.argsort(state_order(network))
+        return shift[back], change[back]
+
+    def _draw_hidden_layer(
+        self, values: np.ndarray, states: np.ndarray, random: np.random.Generator
+    ) -> None:
+        """Point each neuron in a random direction, and put its bend within the data."""
+        form = self.task.lure
+        directions = random.normal(size=form.C.shape) * self._reads
+        directions /= self.task.problem.states.size
+        arguments = states @ directions.T
+        gains = _log_uniform(random, *_REACH, len(directions)) / (arguments.std(axis=0) + 1e-9)
+        centres = random.permuted(arguments, axis=0)[0]
+        place(self.task, values, form.C, gains[:, None] * directions)
+        place(self.task, values, form.d, -(gains * centres)[:, None])
+
+    @cached_property
+    def _reads(self) -> np.ndarray:
+        return _nonzero(self.task.lure.C)
+
+    @cached_property
+    def _outer(self) -> np.ndarray:
+        """Mark the weights outside the sigmoids, in which the rates are linear."""
+        form = self.task.lure
+        inner = form.C.free_symbols | form.d.free_symbols
+        return np.array([p.free and p.symbol not in inner for p in self.task.unknowns], dtype=bool)
+
+    def _match(
+        self,
+        values: np.ndarray,
+        chosen: np.ndarray,
+        at: tuple[np.ndarray, np.ndarray],
+        rates: np.ndarray,
+        random: np.random.Generator,
+    ) -> None:
+        """Set the chosen weights by ridge regression, around small random values."""
+        problem = self.task.problem
+        program, ranges = problem.evaluator.program, problem.parameters
+        size = ranges.size[chosen]
+        values[chosen] = 0.02 * size * random.normal(size=len(size))
+        groups = (program.states, program.inputs, program.parameters)
+        names = tuple(program.parameters[k] for k in np.flatnonzero(chosen))
+        arguments = (*at, problem.all_parameters(values))
+        unit = self.task.signals.rate * np.maximum(at[0].std(axis=0), 1e-9)
+        missing = (rates - lambdify(groups, program.dynamics)(*arguments)) / unit
+        features = lambdify_jacobian(groups, program.dynamics, names)(*arguments) / unit[:, None]
+        features = features.reshape(missing.size, -1) * size
+        ridge = np.diag(1e-4 * len(missing) * ranges.prior_weight[chosen])
+        values[chosen] += size * np.linalg.solve(
+            features.T @ features + ridge, features.T @ missing.ravel()
+        )
+
+
+def _log_uniform(
+    random: np.random.Generator, lowest: float, highest: float, count: int
+) -> np.ndarray:
+    return np.exp(random.uniform(np.log(lowest), np.log(highest), count))
