@@ -95,7 +95,7 @@ class Integrator:
         system, time = self.system, time_of_row + stop.since_row
         if stop.cause == OUT_OF_DOMAIN:
             assert isinstance(self.dynamics, FromEquations)
-            edge, rates = self.dynamics.gaps[stop.culprit], self.dynamics.program.dynamics
+            edge, rates = self.dynamics.gaps[stop.culprit], self.dynamics.dynamics
             pairs = zip(system.states, rates, strict=True)
             readers = [x.name for x, rate in pairs if edge in edges([rate])]
             return Failure(time, _outside(system, readers, edge))
@@ -103,7 +103,7 @@ class Integrator:
         if stop.cause == TOO_MANY_STEPS:
             return Failure(
                 time,
-                f"{USUAL.most_attempts:,} steps do not reach the next row. Near {name} = "
+                f"the steps do not reach the next row. Near {name} = "
                 f"{value:.4g} the equations are singular, oscillate too fast or switch without "
                 "end. A steep tanh in place of a sign ends the switching.",
             )

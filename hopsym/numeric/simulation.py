@@ -72,8 +72,10 @@ class Simulation(Result):
         for substeps in _SUBSTEPS:
             states = replace(problem, substeps=substeps).trace(self.states[0], "states")
             if (abs(states - self.states) <= allowed).all():
-                break
-        return substeps
+                return substeps
+        raise NotReachedError(
+            f"Even {_SUBSTEPS[-1]:,} steps in a row do not match this run. Leave substeps out."
+        )
 
     @property
     def time(self) -> np.ndarray:

@@ -67,6 +67,59 @@ EXACT = {
         gammainc(np.arange(1, 21), 19),
     ),
     "a tank runs empty": ({"h": "-sqrt(h)"}, [1], 0, np.linspace(0, 4, 40), [0]),
+    "friction by direction": (
+        {"v": "u - 0.8*sign(max(v, 0)) - 0.3*sign(min(v, 0))"},
+        [0],
+        1,
+        range(3),
+        [0.4],
+    ),
+    "friction that is not linear in its sign": (
+        {"v": "u - (0.55 + 0.45*sign(v))*sign(v)"},
+        [0],
+        -0.12,
+        [0, 10],
+        [-0.2],
+    ),
+    "the time until empty": (
+        {"h": "-1", "x": "sign(max(h, 0))"},
+        [1.5, 0],
+        0,
+        range(4),
+        [-1.5, 1.5],
+    ),
+    "a relay with a dead band": ({"x": "u - sign(x - max(-1, min(1, x)))"}, [-3], 0.5, [0, 9], [1]),
+    "a relay's heat as it slides": (
+        {"x": "u - 2*sign(x)", "q": "(2*sign(x))^2"},
+        [0, 0],
+        1,
+        [0, 2],
+        [0, 8],
+    ),
+    "a relay at rest": ({"x": "u - 2*sign(x)", "q": "(2*sign(x))^2"}, [0, 0], 0, [0, 2], [0, 0]),
+    "a pump on an empty tank": ({"h": "u - max(sign(h), 0)"}, [0.2], 0.5, range(3), [0]),
+    "super-twisting": (
+        {"x": "w - 1.5*sqrt(abs(x))*sign(x)", "w": "-1.1*sign(x)"},
+        [1, 0],
+        0,
+        np.arange(50) / 10,
+        [0, 0],
+    ),
+    "a cascade runs empty": (
+        {"a": "-0.8*sqrt(a)", "b": "0.8*sqrt(a) - 0.8*sqrt(b)"},
+        [1, 1],
+        0,
+        np.arange(100) / 10,
+        [0, 0],
+    ),
+    "a raised outlet": ({"h": "-sqrt(2*9.81*(h - 0.3))"}, [1], 0, range(3), [0.3]),
+    "coupled tanks run empty": (
+        {"a": "-sqrt(a - b)", "b": "sqrt(a - b) - 0.3*sqrt(b)"},
+        [2, 1],
+        0,
+        range(30),
+        [0, 0],
+    ),
     "tanks fill": (
         {"a": "u - sqrt(a)", "b": "sqrt(a) - 2*sqrt(b)"},
         [0, 0],
@@ -261,3 +314,16 @@ def test_simulate_and_the_c_agree_with_scipy_on_hard_rigs(compiled, rig):
     exported = in_c(compiled(system), [0] * 5, inputs, time)[0]
     for states in (ours, exported):
         assert states / units == pytest.approx(np.array(theirs), abs=1e-6)
+
+
+def test_a_slow_leak_from_an_empty_tank_leaves_the_domain():
+    tank = hs.equations({"h": "-1e-6 - sqrt(h)"}, inputs=[])
+    with pytest.raises(hs.SimulationError, match="leaves its domain") as caught:
+        hs.simulate(tank, {"t": np.arange(400) / 100}, initial_state=[1])
+    assert caught.value.time == pytest.approx(2, abs=1e-3)
+
+
+def test_no_number_of_fixed_substeps_is_offered_where_none_will_do():
+    run = hs.simulate(hs.equations({"x": "2e5*(u - x)"}), {"t": [0, 1], "u": [1, 1]})
+    with pytest.raises(hs.NotReachedError, match="Leave substeps out"):
+        _ = run.substeps

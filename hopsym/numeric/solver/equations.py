@@ -14,11 +14,12 @@ from hopsym.numeric.portable.llvm import Assembly
 from hopsym.numeric.portable.statements import NAMESPACE, Statements
 from hopsym.numeric.portable.translator import Function, functions_in
 from hopsym.numeric.program import Program
+from hopsym.numeric.solver.jumps import nonlinear_signs, on_each_side, with_crossing_gaps
 from hopsym.numeric.solver.work import FUNCTIONS, Work
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.functions import operation
 from hopsym.symbolic.names import symbol
-from hopsym.symbolic.walk import nodes
+from hopsym.symbolic.walk import nodes, symbols_in
 
 _PHASES = ("sin", "cos", "tan")
 _BENDS = ("tanh", "atan", "exp", "sinh", "cosh")
@@ -42,6 +43,8 @@ class FromEquations:
             "INPUTS": len(program.inputs),
             "SAMPLE": len(program.sample if program.reset else program.inputs),
             "PARAMETERS": len(program.parameters),
+            "BLENDED": len(self._blended),
+            "EDGES": len(self._groups[2]),
             **dict(zip(("JUMPS", "SWITCHES", "GUARDS", "PHASES", "GAPS"), ends, strict=True)),
         }
 
@@ -71,10 +74,19 @@ class FromEquations:
         return {name: defined[name] for name in FUNCTIONS}
 
     @cached_property
+    def dynamics(self) -> list[sp.Expr]:
+        program = self.program
+        return with_crossing_gaps(program.dynamics, {*program.states, *program.inputs})
+
+    @cached_property
+    def _blended(self) -> set[sp.Expr]:
+        return nonlinear_signs(self.dynamics) & self._varying.keys()
+
+    @cached_property
     def _varying(self) -> dict[sp.Expr, None]:
         """The parts of the dynamics that change with time, innermost first."""
         varying = dict.fromkeys((*self.program.states, *self.program.inputs))
-        for node in nodes(self.program.dynamics):
+        for node in nodes(self.dynamics):
             if any(argument in varying for argument in node.args):
                 varying[node] = None
         return varying
@@ -88,10 +100,13 @@ class FromEquations:
             for name, node in calls
             if name in ("abs", "min", "max") and edge_of(node) is None
         ]
-        limits = edges(self.program.dynamics)
+        limits = edges(self.dynamics)
+        signs = [node for name, node in calls if name == "sign"]
+        variables = {*self.program.states, *self.program.inputs}
+        sided = (gap for kink in kinks for gap in on_each_side(kink, set(signs)))
         groups = [
-            [node.args[0] for name, node in calls if name == "sign"],
-            kinks + limits,
+            [node.args[0] for node in sorted(signs, key=lambda node: node not in self._blended)],
+            [gap for gap in sided if not variables.isdisjoint(symbols_in([gap]))] + limits,
             limits,
             *([node.args[0] for name, node in calls if name in kind] for kind in (_PHASES, _BENDS)),
         ]
@@ -109,7 +124,7 @@ class FromEquations:
 
     def _rates(self) -> str:
         body = self._body("x")
-        body.assign(_entries("rate", self.program.states), self.program.dynamics)
+        body.assign(_entries("rate", self.program.states), self.dynamics)
         return body.function("rates(s: Work, x: Vector, rate: Vector)")
 
     def _gaps(self) -> str:
@@ -132,7 +147,7 @@ class FromEquations:
         noises = {sign: "s.epsilon" for sign in body.codes if sign.args}
         noises |= zip(program.states, _entries("blur", program.states), strict=True)
         noises |= zip(program.inputs, _entries("s.u_blur", program.inputs), strict=True)
-        for node in body.compute(wanted := [*program.dynamics, *guards]):
+        for node in body.compute(wanted := [*self.dynamics, *guards]):
             if any(argument in noises for argument in node.args):
                 noises[node] = _noise(node, body, noises)
         targets = [*_entries("noise", program.states), *_entries("band", guards)]

@@ -17,7 +17,7 @@ from hopsym.numeric.solver.work import Work
 
 _MOST_EXPLICIT = 100
 _MANY_ROWS = 30_000  # from which better machine code repays its compiling
-_OPTIONAL = ("IMPLICIT", "JUMPS", "GUARDS")
+_OPTIONAL = ("IMPLICIT", "JUMPS", "BLENDED", "GUARDS", "EDGES")
 _EPSILON = sys.float_info.epsilon
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 5, *[ctypes.c_int64] * 2)
 

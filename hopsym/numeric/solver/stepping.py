@@ -17,7 +17,8 @@ from hopsym.numeric.solver.switching import (
 from hopsym.numeric.solver.work import OUT_OF_DOMAIN, TOO_MANY_STEPS, UNDEFINED, Work
 
 BAND = 32  # roundings, within which a gap is 0
-MOST_CREEPING = 10_000  # minute steps in a row.
+MOST_CREEPING = 10_000  # minute steps in a row
+MANY_ATTEMPTS = 1_000  # in one row
 ATTEMPTS_IN_A_CALL = 20_000  # after which Python gets the chance to see Ctrl-C
 
 
@@ -148,9 +149,47 @@ def safe_share(s: Work, h: float) -> float:
 def settled(s: Work, i: int, moved: float) -> float:
     """A tank runs empty, and friction holds a mass, at exactly 0."""
     if s.x[i] == 0:
-        return 0.0 if abs(moved) <= ROUNDING * s.fog[i] else moved
+        return 0.0 if s.GUARDS and abs(moved) <= ROUNDING * s.fog[i] else moved
     has_crossed = moved * copysign(1.0, s.x[i]) < 0
     return 0.0 if has_crossed and abs(moved) <= s.blur[i] + 10 * s.allowed[i] else moved
+
+
+@portable
+def return_to_domain(s: Work) -> None:
+    """Undo an error that took the state past an edge. If the rates take it there, that stays."""
+    for _ in range(2 * s.EDGES + 1):  # since mending one edge may cross another
+        evaluate(s, s.t, s.x, s.probe_rate)
+        s.gaps(s, s.x, s.probe_rate)
+        passed = -1
+        for j in range(s.SWITCHES, s.GUARDS):
+            if s.gap[j] < 0 and s.gap[j] >= -2 * s.band[j] and s.speed[j] >= 0:
+                passed = j
+        if passed < 0:
+            return
+        move_to_edge(s, passed)
+
+
+@portable
+def move_to_edge(s: Work, j: int) -> None:
+    """Move the state that can do so most easily, within what it may be off."""
+    for i in range(s.STATES):
+        s.move[i] = 0.0
+    s.gaps(s, s.x, s.move)
+    by_inputs = s.speed[j]
+    best = 0
+    steepest = 0.0
+    for i in range(s.STATES):
+        s.move[i] = 1.0
+        s.gaps(s, s.x, s.move)
+        s.move[i] = 0.0
+        slope = s.speed[j] - by_inputs
+        s.residual[i] = s.blur[i] + s.doubt[i] + s.allowed[i]
+        if abs(slope) * s.residual[i] > abs(steepest) * s.residual[best] and s.table[i] != 0:
+            best = i
+            steepest = slope
+    if steepest != 0:
+        needed = -s.gap[j] / steepest
+        s.x[best] += copysign(max(abs(needed), s.epsilon * abs(s.x[best])), needed)
 
 
 @portable
@@ -180,8 +219,10 @@ def advance(s: Work) -> int:
             if attempts > s.most_attempts:
                 return TOO_MANY_STEPS
             creeping = creeping + 1 if h < 10 * s.tolerance * s.dt else 0
-            if h <= 2 * s.epsilon * s.t + s.tiny or creeping > MOST_CREEPING:
+            if h <= 2 * s.epsilon * s.t + s.tiny:
                 return UNDEFINED
+            if creeping > MOST_CREEPING:
+                return TOO_MANY_STEPS if s.JUMPS else UNDEFINED
             if s.IMPLICIT:
                 h = choose_method(s, h, longest)
             if s.GUARDS:  # far beyond a switch, explicit substeps can bounce to and fro, yet agree
@@ -198,12 +239,15 @@ def advance(s: Work) -> int:
                 h *= s.growth
                 s.step = h
         for i in range(s.STATES):
-            moved = s.x[i] + s.table[i]
-            if s.GUARDS:
-                moved = settled(s, i, moved)
+            s.x[i] = settled(s, i, s.x[i] + s.table[i])
             s.travel[i] += abs(s.table[i])
-            s.x[i] = moved
+            # Relays and roots can reach 0 in a finite time, by ever shorter steps.
+            if s.GUARDS and attempts > MANY_ATTEMPTS:
+                way = s.travel[i] + s.dt * abs(s.rate[i])
+                s.x[i] = 0.0 if abs(s.x[i]) <= BAND * s.epsilon * way else s.x[i]
         s.t = s.dt if s.t + h >= s.dt * (1 - 4 * s.epsilon) else s.t + h
+        if s.EDGES:
+            return_to_domain(s)
     return attempts
 
 

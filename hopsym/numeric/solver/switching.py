@@ -2,7 +2,7 @@
 
 A step never passes a zero of a gap, so the equations are smooth within it, as its error estimate
 assumes. Where both sides of a jump push towards it, as under dry friction, the state slides along
-it: the sign takes the value in [-1, 1] that holds it there (Utkin's equivalent control).
+it: the sign takes the value in [-1, 1] that holds it there (Filippov's solution).
 """
 
 from numpy import copysign, sqrt
@@ -33,12 +33,55 @@ def evaluate(s: Work, t: float, x: Vector, rate: Vector) -> None:
 
 
 @portable
+def is_between(s: Work, j: int) -> int:
+    return 1 if s.shares[j] != 0 and abs(s.shares[j]) != 1 else 0
+
+
+@portable
+def blend(s: Work, x: Vector, rate: Vector) -> None:
+    """Mix the rates on the two sides of each surface, where a sign between them would not do so."""
+    for j in range(s.BLENDED):
+        s.shares[j] = s.signs[j]
+        s.signs[j] = -1.0 if is_between(s, j) else s.signs[j]
+    for i in range(s.STATES):
+        rate[i] = 0.0
+    is_done = 0
+    while not is_done:  # count through the corners in binary
+        s.rates(s, x, s.corner_rate)
+        weight = 1.0
+        is_done = 1
+        for j in range(s.BLENDED):
+            if is_between(s, j):
+                weight *= (1 + s.signs[j] * s.shares[j]) / 2
+                if is_done:
+                    is_done = 1 if s.signs[j] > 0 else 0
+                    s.signs[j] = -s.signs[j]
+        for i in range(s.STATES):
+            rate[i] += weight * s.corner_rate[i]
+    for j in range(s.BLENDED):
+        s.signs[j] = s.shares[j]
+
+
+@portable
+def sliding_rates(s: Work, x: Vector, rate: Vector) -> None:
+    if s.BLENDED:
+        blend(s, x, rate)
+    else:
+        s.rates(s, x, rate)
+
+
+@portable
 def slide(s: Work, x: Vector, rate: Vector) -> None:
     """The rates with the signs that hold the state on its surfaces, by Newton's method."""
     n = s.JUMPS
     for _ in range(6 + 2 * n):
-        s.rates(s, x, rate)
+        sliding_rates(s, x, rate)
         s.gaps(s, x, rate)
+        for j in range(s.BLENDED):  # a sign is truly 0 only while nothing moves its gap
+            if s.signs[j] == 0 and s.speed[j] != 0:
+                s.signs[j] = s.tiny
+                sliding_rates(s, x, rate)
+                s.gaps(s, x, rate)
         for i in range(s.STATES):
             s.held_rate[i] = rate[i]
             s.hold[i] = 0.0
@@ -46,12 +89,14 @@ def slide(s: Work, x: Vector, rate: Vector) -> None:
             is_saturated = s.signs[j] * copysign(1.0, s.speed[j]) >= s.reach[j]
             s.slip[j] = s.speed[j]
             s.correction[j] = 0.0 if s.side[j] != 0 or is_saturated else 1.0
+        for j in range(s.BLENDED):
+            s.correction[j] = 0.0 if s.signs[j] == 0 else s.correction[j]
         for k in range(n):
             nudge = copysign(NUDGE, -s.signs[k])
             if s.correction[k] != 0:
                 kept = s.signs[k]
                 s.signs[k] = kept + nudge
-                s.rates(s, x, rate)
+                sliding_rates(s, x, rate)
                 s.gaps(s, x, rate)
                 s.signs[k] = kept
                 for i in range(s.STATES):
@@ -70,10 +115,10 @@ def slide(s: Work, x: Vector, rate: Vector) -> None:
         for j in range(n):
             moved = max(-s.reach[j], min(s.reach[j], s.signs[j] + s.correction[j]))
             change = max(change, abs(moved - s.signs[j]))
-            s.signs[j] = moved
+            s.signs[j] = s.tiny if moved == 0 and s.signs[j] != 0 and j < s.BLENDED else moved
         if change <= s.tolerance:
             break
-    s.rates(s, x, rate)
+    sliding_rates(s, x, rate)
     for i in range(s.STATES):  # so that a mass at rest does not creep by rounding
         rate[i] = 0.0 if abs(rate[i]) <= 4 * s.epsilon * s.hold[i] else rate[i]
     for j in range(n):

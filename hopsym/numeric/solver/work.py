@@ -24,6 +24,10 @@ class Work(Workspace):
     NEURONS: int
     SIGNALS: int
     """These two serve a network that is run by its matrices."""
+    BLENDED: int
+    """The leading jumps, in whose signs the rates are not linear."""
+    EDGES: int
+    """How many of the guards are the edges of domains."""
     # The watched functions, or gaps, are in five groups. Each size says where one ends.
     JUMPS: int
     """The arguments of sign."""
@@ -119,6 +123,8 @@ class Work(Workspace):
     """The bound on each sign. Above 1, it keeps a step smooth until its breakaway is found."""
     least_signs: Vector = array("JUMPS")
     most_signs: Vector = array("JUMPS")
+    shares: Vector = array("BLENDED")
+    corner_rate: Vector = array("STATES")
     held_rate: Vector = array("STATES")
     hold: Vector = array("STATES")
     """How strongly the sliding signs act on each rate."""
