@@ -38,7 +38,10 @@ def kind_of(path: Path) -> str | None:
 
 def check_successor(new: Path, old: Path) -> None:
     """Refuse to replace a file by one of another kind."""
-    if (kept := _presumed_kind(old)) != (written := _presumed_kind(new)):
+    written = _presumed_kind(new)
+    # Ours always say what they are, so a main.c or a pyproject.toml is somebody else's.
+    kept = kind_of(old) if kind_of(new) in (SYSTEM, EXPORT) else _presumed_kind(old)
+    if kept != written:
         loss = f"{written or 'the result'} would replace {kept or 'a file of another kind'}"
         raise InputError(f"{loss}. {REMEDY}")
 

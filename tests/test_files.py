@@ -99,3 +99,11 @@ def test_a_log_with_inputs_is_told_from_a_response(tmp_path):
     write_csv(hs.Log(("u", "θ"), np.arange(2.0), np.ones((2, 2))), path)
     with pytest.raises(hs.InputError, match="other columns: t, u and θ"):
         check_same_columns(response, path)
+
+
+@pytest.mark.parametrize(("write", "name"), [(hs.to_c, "main.c"), (hs.save, "pyproject.toml")])
+def test_a_fitting_name_does_not_make_a_file_ours(tmp_path, write, name):
+    (tmp_path / name).write_text("written by hand")
+    with pytest.raises(hs.InputError, match="another kind"):
+        write(hs.equations({"x": "u - x"}), tmp_path / name)
+    assert (tmp_path / name).read_text() == "written by hand"

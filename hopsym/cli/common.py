@@ -40,7 +40,6 @@ def _check_output(path: Path, taken: Sequence[Path], is_picture: bool) -> None:
     if any(_is_same_file(path, other) for other in taken):
         raise InputError(f"{path}: this command uses that file already. Choose another name.")
     check_writable(path)
-    # Writing compares the kinds too, but there a fitting name is enough.
     if holds_content(path) and not ((kind := kind_of(path)) and (kind == PICTURE) == is_picture):
         raise InputError(f"{path}: this is not an earlier result of this command. {REMEDY}")
 

@@ -21,10 +21,12 @@ from hopsym.model.system import System
 from hopsym.numeric.functions import to_numpy
 from hopsym.numeric.integration import Failure
 from hopsym.numeric.simulation import run_from
+from hopsym.operating_point.linearization import linearize
 from hopsym.operating_point.point import operating_point
 from hopsym.operating_point.rest import at_target
 from hopsym.results.blocks import Block, Heading, Note, indented_text
 from hopsym.results.result import Result
+from hopsym.rigour.spectrum import growth_rates
 from hopsym.specs.storage import load
 from hopsym.structure.order.nonzero_gain import VANISHED
 from hopsym.symbolic.numbers import exact
@@ -95,7 +97,7 @@ class ClosedLoop(Result):
         sizes = np.where(steps > 1e-3 * steps.max(), steps, steps.max())
         # An output that starts on its target is judged by how far it is thrown off.
         sizes = sizes if steps.any() else np.nan_to_num(self._errors.max(axis=0), posinf=0)
-        floor = 1e-9 * (np.abs([*self.targets.values()]) + (not steps.any()))
+        floor = 1e-9 * (np.abs([*self.targets.values()]) + (0 if steps.any() else 1))
         outside = np.flatnonzero((self._errors > share * sizes + floor).any(axis=1))
         return int(outside[-1]) + 1 if len(outside) else 0
 
@@ -189,21 +191,53 @@ def closed_loop(
     start = wiring.first_states(point, list(targets.values()))
 
     usual = _TIME_CONSTANTS * trial.time_constant(controller)
-    lengths = [float(f"{factor * usual:.2g}") for factor in (*_LENGTHENINGS, *_FOR_SLOW_STATES)]
-    for length in [duration] if duration else lengths[: len(_LENGTHENINGS)]:
+    lengths = [float(f"{factor * usual:.2g}") for factor in _LENGTHENINGS]
+    for length in [duration] if duration else lengths:
         loop = _run(wiring, start, targets, period, length)
         if loop.rows_outside(_AT_REST) < 0.9 * len(loop.time) or not loop.is_converging:
             break
     loop = _judged_at_target(loop)
-    if duration or loop.refusal or loop.failure or loop.rows_outside(_BAND) == len(loop.time):
+    if loop.refusal or loop.failure or loop.rows_outside(_BAND) == len(loop.time):
         return loop
-    # A slow state may gather speed for a while, and come to rest all the same.
-    for length in lengths[len(_LENGTHENINGS) :] if loop.runaways else ():
-        if not period or length / period < _MOST_SLOW_ROWS:
-            longer = _run(wiring, start, targets, period, length)
-            if longer.settling_time is not None:
-                return replace(loop, runaways=())
+    if loop.runaways and _comes_to_rest(loop, wiring, start, period):
+        return replace(loop, runaways=())
     return loop
+
+
+def _comes_to_rest(loop: ClosedLoop, wiring: Wiring, start: np.ndarray, period: float) -> bool:
+    """A slow state may gather speed for a while, and come to rest all the same.
+
+    Sampling is fast beside such a state, so a continuous loop is run without it.
+    """
+    controller, plant = wiring.controller, wiring.plant
+    period = period if controller.dt or plant.dt else 0.0
+    most_rows = _MOST_ROWS if controller.dt == plant.dt else _MOST_SLOW_ROWS
+    usual = _TIME_CONSTANTS * trial.time_constant(controller)
+    lengths = [factor * usual for factor in _FOR_SLOW_STATES]
+    if controller.dt == plant.dt:
+        lengths.append(_TIME_CONSTANTS * _slowest_decay(loop, wiring.system))
+    for length in sorted(length for length in lengths if length > loop.time[-1]):
+        if period and length / period >= most_rows - 1:
+            break
+        if _run(wiring, start, loop.targets, period, length).settling_time is not None:
+            return True
+    return False
+
+
+def _slowest_decay(loop: ClosedLoop, system: System) -> float:
+    """Return the longest time constant of the loop's stable modes, where the run ended."""
+    held = [
+        value for u, value in loop.plant.point_inputs.items() if u.name not in loop.controller.law
+    ]
+    ends = [*loop.states[-1], *loop.targets.values(), *held]
+    try:
+        poles = linearize(
+            system, dict(zip((*system.states, *system.inputs), ends, strict=True)), []
+        ).poles
+    except InputError:
+        return 0.0
+    rates = -growth_rates(poles, bool(system.dt)) / float(system.dt or 1)
+    return 1 / rates[rates > _ROUNDING * abs(rates).max()].min(initial=np.inf)
 
 
 def _judged_at_target(loop: ClosedLoop) -> ClosedLoop:

@@ -74,3 +74,16 @@ def test_a_saved_controller_loads_whole(tmp_path, model):
     assert loaded.to_dict() == controller.to_dict()
     theirs, ours = (hs.closed_loop(c).response.values for c in (controller, loaded))
     assert ours == pytest.approx(theirs, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("rates", "poles", "options"),
+    [
+        ({"x": "u - x", "z": "(x - z)/60", "w": "(z - w)/60"}, -5, {"sample_time": 0.01}),
+        ({"x": "u - x", "z": "(x - z)/60", "w": "(z - w)/60"}, -5, {"duration": 10}),
+        ({"x": "1000*(u - x)", "z": "(x^2 - z)/600", "w": "(z - w)/1800"}, None, {}),
+    ],
+)
+def test_slow_stable_lags_are_no_runaway(rates, poles, options):
+    controller = hs.linearizing_controller(plant(rates), poles=poles)
+    assert hs.closed_loop(controller, target=1, **options).settling_time is not None

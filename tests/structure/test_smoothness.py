@@ -125,3 +125,12 @@ def test_results_pickle_after_they_have_been_printed():
     ):
         text = str(result)
         assert str(pickle.loads(pickle.dumps(result))) == text
+
+
+@pytest.mark.parametrize("other", ["abs(u)", "max(-u, 0)", "max(-1, min(1, u))"])
+def test_an_input_that_meets_a_kink_leaves_a_low_rank_unproved(other):
+    steered = hs.accessibility(hs.equations({"x": "u", "z": other}))
+    seen = hs.observability(
+        hs.equations({"x": "0", "z": "0"}, inputs=["u"], outputs={"y": f"x*u + z*{other}"})
+    )
+    assert all(result.rank == 2 or not result.proved for result in (steered, seen))

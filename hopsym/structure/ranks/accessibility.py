@@ -143,6 +143,8 @@ def _condition(
         doubt = "on some open set; beyond a kink it may be less"
     elif rank.value < most and graph.jumps(graph.expressions):
         doubt = "at least; a jump, such as sign(), may add what no derivative shows"
+    elif rank.value < most and not set(graph.system.inputs).isdisjoint(symbols_in(graph.breaks)):
+        doubt = "at least; an input beyond a kink may add to it"
     elif not (rank.proved or rank.value == most):
         doubt = "at least; no more was found"
     here: bool | None = None if doubt else False
