@@ -153,7 +153,7 @@ def _run_panels(run: Simulation, title: str) -> list[Panel]:
 
 def _fit_layout(fit: Fit) -> Panels:
     columns = [
-        _run_panels(run, title + f" log {number} of {len(runs)}" * (len(runs) > 1))
+        _run_panels(run, f"{title} log {number} of {len(runs)}" if len(runs) > 1 else title)
         for title, runs in (("Training", fit.runs), ("Test", fit.tests))
         for number, run in enumerate(runs[:_MOST_LOGS], start=1)
     ]

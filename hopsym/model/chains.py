@@ -90,7 +90,8 @@ def _depths(
             inner -= used - 1
             for offset, state in enumerate(block):
                 # Left at depth 0, a state inside a deep block could not be read at all.
-                depths[state] = depth - offset if offset < used else depth * (depth > 1)
+                spare = depth if depth > 1 else 0
+                depths[state] = depth - offset if offset < used else spare
             depth -= used
         if inner:
             return None

@@ -13,7 +13,7 @@ import sympy as sp
 
 from hopsym.model.activations import Activation
 
-Column = Sequence[sp.Expr]
+Expressions = Sequence[sp.Expr]
 Naming = Callable[[Sequence[str], list[sp.Expr]], list[sp.Expr]]
 """Is told the names and values of inner signals, and returns what is to stand for them."""
 
@@ -82,10 +82,12 @@ class LureForm:
         outer = (self.A, self.B, self.F, self.H, self.J, self.D)
         return inner + [entry for matrix in outer for entry in matrix.todok().values()]
 
-    def arguments(self, x: Column, u: Column) -> list[sp.Expr]:
+    def arguments(self, x: Expressions, u: Expressions) -> list[sp.Expr]:
         return products((self.C, x), (self.G, u), (self.d, [sp.S.One]))
 
-    def evaluate(self, x: Column, u: Column, naming: Naming) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    def evaluate(
+        self, x: Expressions, u: Expressions, naming: Naming
+    ) -> tuple[list[sp.Expr], list[sp.Expr]]:
         """Return the dynamics and the measured signals."""
         h = list(map(self.activation.value, self.arguments(x, u)))
         if self.has_hidden_layer:
@@ -157,7 +159,9 @@ class FilterForm:
         entries = [entry for matrix in matrices for entry in matrix.todok().values()]
         return entries + [self.nu] * (self.sigmoids * (self.order - 1))
 
-    def evaluate(self, x: Column, u: Column, naming: Naming) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    def evaluate(
+        self, x: Expressions, u: Expressions, naming: Naming
+    ) -> tuple[list[sp.Expr], list[sp.Expr]]:
         """Return the next states and the measured signals."""
         dynamics: list[sp.Expr] = []
         signals = list(u)

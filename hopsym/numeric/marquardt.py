@@ -1,4 +1,4 @@
-"""Levenberg-Marquardt, with a ladder of dampings tried in one simulation.
+"""Levenberg-Marquardt, with several dampings tried in one simulation.
 
 The kernel runs a register full of candidates in the time of one. So each iteration tries several
 dampings, and the same steps bent along the valley's floor (geodesic acceleration), which networks
@@ -16,7 +16,7 @@ from hopsym.numeric.objective import Objective, Quadratic
 Watch = Callable[["Descent"], bool | None]
 """Called after each iteration. It may return True to stop the descent."""
 
-_LADDER = 4.0 ** np.arange(-1, 3)
+_DAMPING_FACTORS = 4.0 ** np.arange(-1, 3)
 _LENGTHS = np.array([1, 0.5, 0.15])  # tried in turn, for a step that would cross a barrier
 _LEAST_DAMPING, _FIRST_DAMPING, _MOST_DAMPING = 1e-12, 1e-1, 1e9
 _WINDOW = 5  # iterations over which progress is measured
@@ -71,7 +71,7 @@ class Descent:
         lower, upper = ranges.lower[:, None], ranges.upper[:, None]
         lengths = _LENGTHS if objective.barrier else _LENGTHS[:1]
         while damping < _MOST_DAMPING:
-            dampings = damping * _LADDER
+            dampings = damping * _DAMPING_FACTORS
             solve = self._solver(model, dampings)
             steps = solve(np.repeat(model.gradient[:, None], len(dampings), axis=1))
             steps = np.clip(candidate + steps, lower, upper) - candidate

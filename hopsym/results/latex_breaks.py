@@ -40,7 +40,7 @@ def breakable(formula: str) -> str:
             group = stack.pop()
             group.closing = token
             stack[-1].items.append(group)
-            stack[-1].width += group.width + 2 * (token != "}")
+            stack[-1].width += group.width + (0 if token == "}" else 2)
         else:
             stack[-1].items.append(token)
             stack[-1].width += token not in " ^_"
@@ -54,7 +54,7 @@ def _opened(group: _Group) -> str:
         if isinstance(item, _Group):
             pieces.append(_group(item))
         elif item in (r"\frac", r"\sqrt", "^"):
-            parts = [waiting.pop() for _ in range(1 + (item == r"\frac"))]
+            parts = [waiting.pop() for _ in range(2 if item == r"\frac" else 1)]
             pieces.append(_construct(item, parts))
         elif item[0] == "\\" and item[1:].isalpha() and waiting and _is_braced(waiting[-1]):
             pieces.append(f"{item}{waiting.pop()}")  # a command keeps its argument

@@ -67,7 +67,7 @@ class SearchSpace:
             if self._blamed(suspects, point, PRECISIONS if thorough else precisions) is None:
                 return point
         effort, idle, seen = 0, 0, set[tuple[sp.Expr, ...]]()
-        for _ in range(_STEPS * thorough):
+        for _ in range(_STEPS if thorough else 0):
             blamed = self._blamed(suspects, point, PRECISIONS[1:2])
             if blamed is None:
                 return point

@@ -40,23 +40,23 @@ Sizes = Annotated[list[Size], Field(min_length=1, max_length=limits.STATES)]
 Measurement = Annotated[float, Field(strict=False, allow_inf_nan=False)]
 
 
-class Table(BaseModel):
+class StrictTable(BaseModel):
     # Building a validator takes milliseconds, and one run needs few of them.
     model_config = ConfigDict(strict=True, extra="forbid", defer_build=True)
 
 
-class ScalingTable(Table):
+class ScalingTable(StrictTable):
     offset: Scalar
     scale: Scalar
 
 
-class SpanTable(Table):
+class SpanTable(StrictTable):
     min: Measurement
     mean: Measurement
     max: Measurement
 
 
-class TrainingTable(Table):
+class TrainingTable(StrictTable):
     method: str
     seed: int
     sample_time: Annotated[Measurement, Field(gt=0)]
@@ -65,7 +65,7 @@ class TrainingTable(Table):
     states: dict[str, SpanTable]
 
 
-class Spec(Table):
+class Spec(StrictTable):
     format: int | None = None
     kind: str
     inputs: Names | None = None
@@ -121,17 +121,17 @@ class LocallyRecurrentSpec(NetworkSpec):
     dt: Scalar = None
 
 
-class LimitsTable(Table):
+class LimitsTable(StrictTable):
     min: Measurement = -math.inf
     max: Measurement = math.inf
 
 
-class ChannelTable(Table):
+class ChannelTable(StrictTable):
     poles: list[Annotated[list[Measurement], Field(min_length=2, max_length=2)]]
     integral: Measurement | None = None
 
 
-class ControllerSpec(Table):
+class ControllerSpec(StrictTable):
     """What `save` writes for a controller."""
 
     format: int | None = None

@@ -90,7 +90,7 @@ class _Links:
             return _Routes(signal, None, [])
         found, seen = [], {signal}
         for node in (queue := [signal]):
-            wanted = distance(node) - (node in self.states)
+            wanted = distance(node) - 1 if node in self.states else distance(node)
             for link in reversed(self.into[node]):
                 if distance(link.source) == wanted:
                     found.append(link)

@@ -69,8 +69,8 @@ class TextPrinter:
             signed = [signed[i] for i in sorted(range(len(terms)), key=keys.__getitem__)]
             if len(terms) == 2 and signed[0][0] and max(keys)[0][0] and not signed[1][0]:
                 signed.reverse()  # 1 - x, not -x + 1
-        first, *rest = signed
-        text = "-" * first[0] + first[1]
+        (is_negative, first), *rest = signed
+        text = f"-{first}" if is_negative else first
         return text + "".join(f" {'-' if negative else '+'} {term}" for negative, term in rest)
 
     def _position(self, expression: sp.Expr) -> tuple[bool, bool, bool, int]:
@@ -115,7 +115,7 @@ class TextPrinter:
         """Return a number's factors above and below the line: decimals stay whole."""
         whole = as_decimal(size) is not None or (self._digits is not None and size.q > 999)
         top, bottom = (size, 1) if whole else (size.p, size.q)
-        return [sp.S(top)] * (top != 1), [sp.S(bottom)] * (bottom != 1)
+        return [] if top == 1 else [sp.S(top)], [] if bottom == 1 else [sp.S(bottom)]
 
     def _factor(self, factor: sp.Expr) -> str:
         if factor.is_Add or factor.is_Mul:

@@ -99,7 +99,7 @@ class _Parser:
         negative = False
         while operator := self._take("+", "-"):
             negative ^= operator == "-"
-        return [sp.S.NegativeOne] * negative
+        return [sp.S.NegativeOne] if negative else []
 
     def _power(self) -> sp.Expr:
         if self.depth > limits.NESTING:

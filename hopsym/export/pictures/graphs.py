@@ -50,7 +50,8 @@ def draw_connectivity(system: System, ax: Axes | None = None) -> Figure:
 
     kinds = {kind for *_, kind in graph.edges(data="kind")}
     keys = [Line2D([], [], color=c, lw=2, label=k) for k, c in COLOURS.items() if k in kinds]
-    keys += [Line2D([], [], color=HIGHLIGHT, lw=7, label="shortest path")] * bool(paths)
+    if paths:
+        keys.append(Line2D([], [], color=HIGHLIGHT, lw=7, label="shortest path"))
     below = (0.5, -0.1 if is_large else 0)
     ax.legend(handles=keys, ncols=5, frameon=False, loc="upper center", bbox_to_anchor=below)
     figure = ax.figure.figure  # the whole one, if the axes are in a subfigure

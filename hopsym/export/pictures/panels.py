@@ -101,7 +101,8 @@ def draw_effort(axes: Axes, loop: ClosedLoop, name: str) -> None:
 
 
 def draw_learning(axes: Axes, errors: np.ndarray, method: str) -> None:
-    trace(axes, np.arange(1, len(errors) + 1), errors, color="C0", marker="." * (len(errors) < 50))
+    marker = "." if len(errors) < 50 else ""
+    trace(axes, np.arange(1, len(errors) + 1), errors, color="C0", marker=marker)
     if ((errors > 0) & (errors < _LARGEST)).any():
         axes.set_yscale("log")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -129,7 +130,7 @@ def draw_roots(axes: Axes, poles: np.ndarray, zeros: np.ndarray | None, *, discr
         if len(side):
             axes.plot(edge, 0, marker, color="C1", transform=axes.get_yaxis_transform())
             nearest = min(side, key=abs)
-            others = f" and {len(side) - 1} more" * (len(side) > 1)
+            others = f" and {len(side) - 1} more" if len(side) > 1 else ""
             names.append(f"zero at {nearest if nearest.imag else nearest.real:.3g}{others}")
     legend(axes, names)
     axes.margins(0.15)

@@ -85,7 +85,7 @@ def draw_stability(axes: Axes, system: System, result: Stability) -> Axes:
     window = _window(system, np.vstack([states[:_MOST_FRAMED, :2], *outlines]))
     draw_portrait(axes, system, window, through=states[0].tolist() if len(states) else None)
 
-    label = "proved region of attraction" + " (section)" * (count > 2)
+    label = "proved region of attraction" + (" (section)" if count > 2 else "")
     for outline in outlines:
         if count == 1:
             axes.axvspan(outline.min(), outline.max(), label=label, **_REGION)
@@ -98,9 +98,11 @@ def draw_stability(axes: Axes, system: System, result: Stability) -> Axes:
             height = marked[:, 1] if count > 1 else np.zeros(len(marked))
             axes.plot(marked[:, 0], height, linestyle="", zorder=4, **style)
 
-    notes = [values_text(result.inputs)] * bool(result.inputs)
-    notes += [f"projected from {count} states"] * (count > 2)
-    notes += ["proved stable from every start"] * (result.stable.verdict == "proved")
+    notes = [values_text(result.inputs)] if result.inputs else []
+    if count > 2:
+        notes.append(f"projected from {count} states")
+    if result.stable.verdict == "proved":
+        notes.append("proved stable from every start")
     axes.set_title(literal("; ".join(notes)), fontsize="medium")
     if equilibria:
         below: dict[str, Any] = {

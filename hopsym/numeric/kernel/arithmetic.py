@@ -163,7 +163,7 @@ class Arithmetic:
         return result if exponent.p > 0 else self.builder.fdiv(self.constant(1), result)
 
     def _intrinsic(self, name: str, *arguments: ir.Value) -> ir.Value:
-        name = f"llvm.{name}.{f'v{self.width}' * (self.width > 1)}f64"
+        name = f"llvm.{name}.v{self.width}f64" if self.width > 1 else f"llvm.{name}.f64"
         module = self.builder.module
         signature = ir.FunctionType(self.type, [self.type] * len(arguments))
         return self.builder.call(

@@ -62,8 +62,8 @@ class Kernel:
                 *buffers.addresses[3:],
                 rows,
                 substeps,
-                signals * width * (record == "residuals"),
-                n * width * (record == "states"),
+                signals * width if record == "residuals" else 0,
+                n * width if record == "states" else 0,
             )
             recorded = trajectory if record == "states" else residuals
             groups.append(Run(squares[:used], state[:, :used], recorded[..., :used]))

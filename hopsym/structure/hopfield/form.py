@@ -11,6 +11,7 @@ import sympy as sp
 from hopsym import limits
 from hopsym.errors import InputError, counted, listing, located
 from hopsym.model.hopfield import Hopfield
+from hopsym.model.network import Network
 from hopsym.model.records import Span, Training
 from hopsym.model.system import System
 from hopsym.results.blocks import (
@@ -56,12 +57,12 @@ class HopfieldForm(Result):
         return self.B.rows - len(self.original.states)
 
     @cached_property
-    def network(self) -> Hopfield:
+    def network(self) -> Network:
         original = self.original.network
         assert original is not None
         measured = tuple(state + 1 for state in original.form.measured_states or ())
         matrices = (("B", self.B), ("W", self.W), ("Gamma", self.Gamma))
-        if isinstance(original, Hopfield) and not self.extra_zeros:  # it keeps its design
+        if self._is_already_one:
             return replace(original, matrices=matrices)
         return Hopfield(
             neurons=self.B.rows,
@@ -81,7 +82,7 @@ class HopfieldForm(Result):
     def system(self) -> System:
         """The form as a network, with the original's values, scaling, point and signals."""
         original, network = self.original, self.network
-        if network.kind == original.kind and not self.extra_zeros:
+        if self._is_already_one:
             return replace(original, definition=network)
         used = set(symbols_in(network.entries))
         used |= {part for scaling in network.scaling for part in (scaling.offset, scaling.scale)}
@@ -113,7 +114,7 @@ class HopfieldForm(Result):
     def blocks(self) -> Iterator[Block]:
         display, network = self.original.display, self.network
         yield from sections(
-            [Heading(f"Hopfield form with {counted(network.neurons, 'neuron')}")],
+            [Heading(f"Hopfield form with {counted(len(network.states), 'neuron')}")],
             display.formula(network),
             [Matrices(list(self._valued().items()), display.printer)],
         )
@@ -156,6 +157,11 @@ class HopfieldForm(Result):
         formula = Label("z' = -B z + W σ(z) + Gamma u", r"\dot z = -B z + W \sigma(z) + \Gamma u")
         yield Formula([formula, *display.scaled_inputs()])
         yield Matrices([*self._valued().items(), ("z", self.state_map)], display.printer)
+
+    @property
+    def _is_already_one(self) -> bool:
+        """Then it keeps its design and its record."""
+        return self.original.kind == Hopfield.kind and not self.extra_zeros
 
     def _valued(self) -> dict[str, sp.ImmutableMatrix]:
         return {name: self.original.valued_matrix(m) for name, m in self.network.matrices}

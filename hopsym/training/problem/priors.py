@@ -18,7 +18,7 @@ from hopsym.training.problem.signals import Signals
 
 _LEAST_SCALE = 1e-3  # of a signal's deviation
 
-Sizes = Iterator[tuple[sp.ImmutableMatrix, np.ndarray]]
+MatrixSizes = Iterator[tuple[sp.ImmutableMatrix, np.ndarray]]
 """Matrices, each with the expected sizes of its entries."""
 
 
@@ -87,7 +87,7 @@ def _input_sizes(system: System, signals: Signals) -> np.ndarray:
     return np.hypot(inputs.centre, inputs.size)
 
 
-def _weight_sizes(system: System, signals: Signals, x: np.ndarray) -> Sizes:
+def _weight_sizes(system: System, signals: Signals, x: np.ndarray) -> MatrixSizes:
     """A weight takes the usual size of its source to that of its target."""
     measured = dimensionless(system, signals, system.logged_names[len(system.inputs) :])
     u, y = _input_sizes(system, signals), np.hypot(measured.centre, measured.size)
