@@ -60,7 +60,7 @@ def _block(block: Block) -> str:
         case Indented(blocks):
             return f"{{\\advance\\leftskip by 1.5em\n{as_latex(blocks)}\n}}"
         case Gap():
-            return ""
+            return r"\smallskip"
     return "\n".join(_row(left, right) for left, right in _rows(block))
 
 
