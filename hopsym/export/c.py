@@ -18,6 +18,7 @@ from hopsym.numeric.portable.statements import NAMESPACE, Statements
 from hopsym.numeric.portable.translator import Function, functions_in
 from hopsym.numeric.program import program_for
 from hopsym.numeric.solver.equations import from_equations
+from hopsym.numeric.solver.extrapolation import NEGLIGIBLE
 from hopsym.numeric.solver.stepping import advance
 from hopsym.numeric.solver.work import OUT_OF_DOMAIN, UNDEFINED, Work
 from hopsym.operating_point.point import operating_point
@@ -162,8 +163,11 @@ class _File:
         results = [body.named(body.codes[e]) if e.is_Mul else body.codes[e] for e in clamped]
         inputs = [body.codes[u] for u in self.system.inputs] if self.holds else []
         body.lines.append("status = 0")
+        if limits:  # the solver does not follow a state that is negligible beside the others
+            sizes = [f"abs({body.codes[v]})" for v in (*self.system.states, *self.system.inputs)]
+            floor = body.named(f"{100 * NEGLIGIBLE / OVERSHOOT:.0e}*({body.sum(sizes)})")
         for edge in limits:
-            size = body.sum([f"abs({body.codes[term]})" for term in sp.Add.make_args(edge)])
+            size = body.sum([floor, *(f"abs({body.codes[t]})" for t in sp.Add.make_args(edge))])
             is_outside = f"{body.codes[edge]} < -OVERSHOOT*({size})"
             body.lines.append(f"if {is_outside}: status = {OUT_OF_DOMAIN}")
         body.lines += [f"if not isfinite({v}): status = {UNDEFINED}" for v in (*inputs, *results)]

@@ -327,3 +327,17 @@ def test_no_number_of_fixed_substeps_is_offered_where_none_will_do():
     run = hs.simulate(hs.equations({"x": "2e5*(u - x)"}), {"t": [0, 1], "u": [1, 1]})
     with pytest.raises(hs.NotReachedError, match="Leave substeps out"):
         _ = run.substeps
+
+
+@pytest.mark.parametrize("rate", [30, 1e3, 1e5, 1e8])
+@pytest.mark.parametrize("other", [0, 1])
+def test_the_c_takes_the_root_of_a_state_that_has_decayed(compiled, rate, other):
+    call = compiled(system_of({"a": f"u - {rate}*a", "b": "-b"}, outputs={"y": "sqrt(a)"}))
+    states, _ = in_c(call, [1, other], [0] * 30, np.arange(30) / 10)
+    assert all(call("outputs", x, np.zeros(1), np.zeros(1)) == 0 for x in states)
+
+
+def test_a_state_swings_through_zero_beside_one_that_grows_vast():
+    system, time = system_of({"x": "v", "v": "-x", "z": "3*z"}), np.arange(480) / 20
+    run = hs.simulate(system, {"t": time, "u": 0 * time}, initial_state=[1, 0, 1])
+    assert run["x"] == pytest.approx(np.cos(time), abs=1e-6)

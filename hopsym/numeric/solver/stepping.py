@@ -151,7 +151,10 @@ def settled(s: Work, i: int, moved: float) -> float:
     if s.x[i] == 0:
         return 0.0 if s.GUARDS and abs(moved) <= ROUNDING * s.fog[i] else moved
     has_crossed = moved * copysign(1.0, s.x[i]) < 0
-    return 0.0 if has_crossed and abs(moved) <= s.blur[i] + 10 * s.allowed[i] else moved
+    near = s.blur[i] + 10 * s.allowed[i]
+    if not s.GUARDS:  # only a decay, whose root an output may take, and not a swing through 0
+        near = min(near, sqrt(s.epsilon) * abs(s.x[i]) + 10 * s.tiny)
+    return 0.0 if has_crossed and abs(moved) <= near else moved
 
 
 @portable
