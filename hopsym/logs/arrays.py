@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hopsym import limits
-from hopsym.errors import InputError, counted, listing, quoted
+from hopsym.errors import InputError, counted, listing, option, quoted
 from hopsym.logs.cells import Table, to_table
 from hopsym.logs.headings import TIME, Request
 from hopsym.logs.stamps import is_stamp
@@ -58,7 +58,7 @@ def matrix_columns(matrix: np.ndarray, header: Sequence[str] | None) -> list[Col
 def _named(columns: Any, header: Sequence[str]) -> list[Column]:
     if len(columns) != len(header):
         raise InputError(
-            f"it has {counted(len(columns), 'column')}, but header names {len(header)}."
+            f"it has {counted(len(columns), 'column')}, but {option('header')} names {len(header)}."
         )
     return list(zip(header, columns, strict=True))
 

@@ -9,7 +9,7 @@ from itertools import dropwhile, takewhile
 from typing import Any
 
 from hopsym import limits
-from hopsym.errors import InputError, counted, located, quoted
+from hopsym.errors import InputError, counted, located, option, quoted
 from hopsym.logs.cells import Table, is_datum, is_missing, is_number, is_text, to_table
 from hopsym.logs.headings import TIME, Request
 from hopsym.logs.omissions import left_out, may_be_sample
@@ -133,7 +133,8 @@ def find_layout(head: Sequence[Row], request: Request, unit: str) -> Layout:
         place, header = f"{unit} {rows[index][0]}", rows[index][1]
         above, below = rows[:index], rows[index + 1 :]
     else:
-        place, header, above, below = "--header", list(request.header), [], rows
+        place, header = f"the names in {option('header')}", list(request.header)
+        above, below = [], rows
     headings = _headings(header)
     named = {name: columns[0] for name, columns in request.matches(headings).items()}
     title_width = None if request.header is None else len(header)
@@ -217,7 +218,7 @@ def _header_index(rows: Sequence[Row], request: Request) -> int:
     wanted = ", ".join(choices[0] for choices in request.headings.values())
     raise InputError(
         f"no header with the names {wanted} is among the first {limits.LINES_ABOVE_HEADER:,} rows. "
-        "If there is none, name every column in order with --header."
+        f"If there is none, use {option('header')} to name every column in order."
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from hopsym.errors import InputError, listing, quoted, suggestion
+from hopsym.errors import InputError, listing, option, quoted, suggestion
 
 TIME = "<time>"  # stands among the signals' names, and is not a possible one
 TIME_HEADINGS = ("time", "t")
@@ -81,7 +81,7 @@ class Request:
                 rivals = listing(f"{j + 1} ({quoted(headings[j])})" for j in found[name])
                 problems.append(
                     f"columns {rivals} could each be {_called(name)}. "
-                    f"Rename one, or choose with --column {_called(name)}=HEADING."
+                    f"Rename one, or use {option('columns')} to choose its heading."
                 )
             elif name not in found and name not in self.optional:
                 taken = {columns[0] for columns in found.values()}
@@ -132,11 +132,11 @@ def _called(name: str) -> str:
 
 def _absence(name: str, choices: Sequence[str], others: Sequence[str]) -> str:
     hint = f" {suggestion(choices[0], [heading[:60] for heading in others])}" if others else ""
-    remedy = f"Name its column with --column {_called(name)}=HEADING, or "
+    remedy = f"Use {option('columns')} to give the heading for {_called(name)}, or "
     if name != TIME:
-        remedy += "under [columns] in the spec."
+        remedy += "put it under [columns] in the spec."
     elif choices[1:]:
         remedy += 'in the spec set time = "HEADING" or, for a log without one, sample_time.'
     else:
-        remedy += 'with time = "HEADING" in the spec.'
+        remedy += 'set time = "HEADING" in the spec.'
     return f"there is no column {' or '.join(map(quoted, choices))}.{hint} {remedy}"

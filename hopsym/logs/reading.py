@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hopsym.errors import InputError, located, quoted, suggestion
+from hopsym.errors import InputError, located, option, quoted, suggestion
 from hopsym.files import accessing
 from hopsym.logs.arrays import read_arrays
 from hopsym.logs.cells import Table
@@ -123,7 +123,9 @@ def _request(
             headings[name] = heading
         else:
             hint = suggestion(name, [*names, "time"])
-            raise InputError(f"--column: {quoted(name)} is not an input or measured. {hint}")
+            raise InputError(
+                f"{quoted(name)} in {option('columns')} is not an input or measured. {hint}"
+            )
     usual = tuple(heading for heading in TIME_HEADINGS if heading not in headings.values())
     has_step = system is not None and _step(system) is not None
     return Request(

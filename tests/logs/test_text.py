@@ -142,11 +142,11 @@ def test_what_follows_the_data_is_left_out_with_a_note(read, ending, note):
             CLEAN.replace("level", "levle"),
             r"line 1: there is no column 'level'\. Did you mean 'levle'",
         ),
-        (CLEAN.replace("t,", "secs,"), "no column 'time' or 't'.*sample_time"),
+        (CLEAN.replace("t,", "secs,"), "no column 'time' or 't'.*columns=.*sample_time"),
         ("a,b,c\n" + BODY, "(?s)no column 'time'.*no column 'flow'.*no column 'level'"),
-        ("t,flow,level (raw),level (mm)\n0,1,2,3\n1,1,2,3\n", "could each be level"),
+        ("t,flow,level (raw),level (mm)\n0,1,2,3\n1,1,2,3\n", "could each be level.*columns="),
         ("t,flow,level\n0,1,\n1,2,\n", "the column for level is empty"),
-        (BODY, "--header"),
+        (BODY, "use header= to name"),
         (HEADER, "no rows"),
         (CLEAN[:24], "needs at least 2"),
         ("", "empty"),
@@ -218,7 +218,7 @@ def test_columns_are_mapped_by_the_spec_and_by_the_caller(read):
     assert log.names == ("u", "y")
     assert_array_equal(numbers(log), EXPECTED)
     assert_array_equal(numbers(read("s,flow,level\n" + BODY, columns={"time": "s"})), EXPECTED)
-    with pytest.raises(hs.InputError, match="Did you mean 'level'"):
+    with pytest.raises(hs.InputError, match=r"'levl' in columns= .* Did you mean 'level'"):
         read(CLEAN, columns={"levl": "h"})
 
 
