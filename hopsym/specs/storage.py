@@ -4,10 +4,9 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from itertools import starmap
 from typing import Any
-
-import tomli_w
 
 from hopsym import limits
 from hopsym.errors import InputError, located, quoted
@@ -71,7 +70,8 @@ def save(system: System, path: FilePath) -> None:
 def _table_lines(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     """Lay out TOML with a line for each parameter and each row of a matrix.
 
-    tomli-w's own layout would move the parameters that have bounds behind the others.
+    tomli-w would move the parameters that have bounds behind the others, and tomlkit takes time
+    quadratic in the number of weights.
     """
     sections = {
         key: value
@@ -90,12 +90,14 @@ def _pair(key: str, value: Any) -> str:
 
 
 def _value(value: Any) -> str:
-    if type(value) is int:
+    if isinstance(value, str | bool):  # as in JSON, but for one more character to escape
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
+    if isinstance(value, int | float):
         return str(value)
+    if isinstance(value, Decimal):  # a whole one is too large for TOML's integers
+        return f"{value:.1f}" if value.as_tuple().exponent == 0 else f"{value:g}"
     if isinstance(value, dict):
         return f"{{ {', '.join(starmap(_pair, value.items()))} }}"
-    if not isinstance(value, list):
-        return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip()
     if value and isinstance(value[0], list):
         return "[\n" + "".join(f"    {_value(row)},\n" for row in value) + "]"
     return f"[{', '.join(map(_value, value))}]"

@@ -98,6 +98,14 @@ def test_the_training_record_is_kept_exactly(path, low, step, seed):
     assert hs.load(path).training.signals[0].min == low
 
 
+def test_any_heading_and_a_huge_number_are_saved_as_plain_toml(path):
+    heading = "".join(map(chr, range(256))) + "\u2028水😀"
+    hs.save(hs.hopfield(1, columns={"u": heading}, matrices={"B": [10**20]}), path)
+    keys = tomllib.loads(path.read_text(encoding="utf-8"))
+    assert keys["columns"]["u"] == heading
+    assert repr(keys["matrices"]["B"]) == "[1e+20]"
+
+
 def test_a_new_process_saves_the_same_bytes(path, examples):
     hs.save(hs.load(examples / "manipulator" / "interconnected.toml"), path)
     before = path.read_bytes()
