@@ -1,6 +1,8 @@
 """What a fit shows while it runs, and what it has to offer if it is interrupted."""
 
+import shutil
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +19,7 @@ class Progress:
     stage: str = ""
     best: tuple[Problem, np.ndarray] | None = None
     _merit: tuple[float, float] = (0, -np.inf)
+    _shown_at: float = -np.inf
 
     def begin(self, stage: str) -> None:
         self.stage = stage
@@ -26,7 +29,9 @@ class Progress:
         # Losses on longer runs are higher, and say more.
         if (merit := (problem.covered / len(problem.segments), -loss)) > self._merit and loss < 1:
             self.best, self._merit = (problem, candidate), merit
-        self.show(f"{self.stage}: step {step:,}, NMSE {loss:.3g}")
+        if (now := time.monotonic()) > self._shown_at + 0.1:  # a terminal is slower than a step
+            self._shown_at = now
+            self.show(f"{self.stage}: step {step:,}, NMSE {loss:.3g}")
 
     def watch(self, descent: Descent) -> None:
         self.lead(descent.objective.problem, descent.candidate, descent.loss, len(descent.history))
@@ -38,8 +43,13 @@ def status_line(wanted: bool) -> Iterator[Callable[[str], None]]:
     if not (wanted and sys.stderr.isatty()):
         yield lambda _: None
         return
-    from rich.console import Console
-    from rich.text import Text
+    width = shutil.get_terminal_size().columns - 1  # a line that wraps cannot be overwritten
 
-    with Console(stderr=True).status("Compiling") as status:
-        yield lambda text: status.update(Text(text))
+    def show(text: str) -> None:
+        print(f"\r{text:{width}.{width}}\r", end="", file=sys.stderr, flush=True)
+
+    show("Compiling")
+    try:
+        yield show
+    finally:
+        show("")
