@@ -142,7 +142,7 @@ def find_layout(head: Sequence[Row], request: Request, unit: str) -> Layout:
     data = (
         i
         for i, (_, cells) in enumerate(body)
-        if _is_sample(cells, named.values(), min(len(header), len(body[i : i + 2][-1][1])))
+        if is_sample(cells, named.values(), min(len(header), len(body[i : i + 2][-1][1])))
         or not _is_caption(body[i : i + 2], title_width)
     )
     first = next(data, len(body))
@@ -228,7 +228,7 @@ def _is_label(row: Sequence[Any], key: int) -> bool:
     return isinstance(cell, str) and not cell[:1].isdigit() and is_text(cell)
 
 
-def _is_sample(cells: Sequence[Any], wanted: Collection[int], width: int) -> bool:
+def is_sample(cells: Sequence[Any], wanted: Collection[int], width: int) -> bool:
     """Say whether a whole row has data in the `wanted` columns, whatever stands beside them."""
     if len(cells) < width or len(cells) <= max(wanted, default=0):
         return False

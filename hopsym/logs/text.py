@@ -4,46 +4,33 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 from charset_normalizer import from_bytes
-from clevercsv import Detector
 
 from hopsym import limits
 from hopsym.errors import InputError
 from hopsym.logs.cells import Table, decimal_mark, is_datum
-from hopsym.logs.grid import COMMENT, HEAD_ROWS, Layout, Row, find_layout, is_aside
-from hopsym.logs.headings import TIME, Request, folded
+from hopsym.logs.grid import COMMENT, HEAD_ROWS, Layout, Row, find_layout, is_aside, is_sample
+from hopsym.logs.headings import TIME, Request
 from hopsym.logs.plain import blocks, read_plain
 
 # A log has too few letters to tell code pages apart. Any other one still gives its ASCII intact.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
-_SEPARATORS = ",;\t| "
+_SEPARATORS = ";|,\t "  # in order of preference, since the last three also stand within cells
 _PADDING = " \t\n\0\x1a\u00a0\u200b\ufeff"  # a logger that loses power leaves NULs
-_SAMPLE_LINES = 20
 _ENDING_CHARACTERS = 2_000  # within which a cut row or a footer is looked for
-_UNIT = r"\[[^\[\]]*\]|\([^()]*\)"
-_HEADING = re.compile(rf"[^\s,;\[(]+(?:\s*(?:{_UNIT}))?")
-_BRACKETED = re.compile(rf" ?(?:{_UNIT})")
-_GAP = re.compile(r"[ \0\n]+")
+_HEADING = re.compile(r"[^\s,;\[(]+(?:\s*(?:\[[^\[\]]*\]|\([^()]*\)))?")
 
 
 def read_text(path: Path, request: Request) -> Table:
-    text = _decoded(path)
-    sample = _from_header(list(islice(_lines(text), HEAD_ROWS)), request)
-    dialect = Detector().detect(sample, delimiters=_SEPARATORS)
-    if dialect is None:
-        raise InputError("its first rows do not show how cells are separated. Save it as CSV.")
-    file = _TextFile(text, dialect.delimiter or " ")  # a single column has no separator
-
-    head = list(islice(file.rows(), HEAD_ROWS))
-    if file.separator == " ":
-        head = [(number, _spaced_headings(cells)) for number, cells in head]
-    layout = find_layout(head, request, "line")
+    file = _separated(_decoded(path), request)
+    layout = find_layout(file.head, request, "line")
     usual_mark = "." if file.separator == "," else None
     mark = decimal_mark(cell for _, cells in layout.sample for cell in cells) or usual_mark
     return file.read_quickly(layout, mark) or layout.read(file.rows(), usual_mark)
@@ -72,6 +59,27 @@ class _TextFile:
 
     def rows(self) -> Iterator[Row]:
         return self._split(_lines(self.text))
+
+    @cached_property
+    def head(self) -> list[Row]:
+        rows = list(islice(self.rows(), HEAD_ROWS))
+        return (
+            [(n, _spaced_headings(cells)) for n, cells in rows] if self.separator == " " else rows
+        )
+
+    def fit(self, request: Request) -> tuple[bool, bool, int]:
+        """Say whether most rows are whole and stand under a name, and count those with data."""
+        lenient = replace(request, optional=frozenset(request.headings), every_column=False)
+        try:
+            layout = find_layout(self.head, lenient, "line")
+        except InputError:
+            return False, False, 0
+        width, named = len(layout.header), layout.columns.values()
+        rows = [cells for _, cells in layout.sample if is_sample(cells, named or range(width), 0)]
+        whole = [cells for cells in rows if not layout.is_irregular(cells)]
+        # Spaces find names inside longer headings too, which leaves the header too wide.
+        aligned = any(self.separator != " " or len(cells) == width for cells in whole)
+        return 2 * len(whole) >= len(layout.sample), aligned and bool(named), len(rows)
 
     def _split(self, lines: Iterable[str]) -> Iterator[Row]:
         if self.separator == " ":
@@ -134,6 +142,17 @@ class _TextFile:
         return stop, ending
 
 
+def _separated(text: str, request: Request) -> _TextFile:
+    """Take the first separator that gives whole rows under names, or else the nearest to that."""
+    start = "".join(islice(_lines(text), HEAD_ROWS)) + " "  # a single column has no separator
+    fits = {}
+    for file in (_TextFile(text, separator) for separator in _SEPARATORS if separator in start):
+        fits[file] = is_whole, is_named, _ = file.fit(request)
+        if is_whole and is_named:
+            return file
+    return max(fits, key=fits.__getitem__)
+
+
 def _check_size(stream: IO[bytes]) -> None:
     lines = 0
     while block := stream.read(limits.LOG_LINE_BYTES):
@@ -146,17 +165,6 @@ def _check_size(stream: IO[bytes]) -> None:
             raise InputError(f"it has more than the limit of {limits.LOG_ROWS:,} rows.")
 
 
-def _from_header(lines: Sequence[str], request: Request) -> str:
-    """Return the rows from the one that holds most of the names, without units or padding."""
-    names = {folded(choice) for choices in request.headings.values() for choice in choices}
-    words = {word for name in names for word in re.findall(r"[^\W_]+", name)}
-    scores = [len(words.intersection(re.findall(r"[^\W_]+", line.casefold()))) for line in lines]
-    start = scores.index(max(scores)) if scores else 0
-    table = (_GAP.sub(" ", _BRACKETED.sub("", line)).strip(" ") for line in lines[start:])
-    kept = (line for line in table if line and not COMMENT.match(line))
-    return "\n".join(islice(kept, _SAMPLE_LINES))
-
-
 def _spaced_headings(cells: list[str]) -> list[str]:
     """Keep "# angle [rad]" in one piece, and split the "t,u,y" that np.savetxt is often given."""
     if not cells or not (cells[0][:1].isalpha() or COMMENT.match(cells[0])):
@@ -166,4 +174,6 @@ def _spaced_headings(cells: list[str]) -> list[str]:
     line = " ".join(cells)
     mark = COMMENT.match(line)
     headings = _HEADING.findall(line, mark.end() if mark else 0) or [""]
-    return [mark[0] + headings[0], *headings[1:]] if mark else headings
+    if mark:
+        return [mark[0] + headings[0], *headings[1:]]
+    return headings if cells[1:] or not any(map(is_datum, headings)) else cells

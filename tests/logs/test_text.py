@@ -34,6 +34,9 @@ ORDINARY = {
     "semicolons": CLEAN.replace(",", ";"),
     "space after commas": CLEAN.replace(",", ", "),
     "spaces": CLEAN.replace(",", " "),
+    "tabs after commas": CLEAN.replace(",", ",\t"),
+    "aligned with tabs": "t\t\tflow\tlevel\n" + BODY.replace(",", "\t\t"),
+    "settings in another dialect": "Key,Value\n" + "gain,3\n" * 30 + GERMAN.replace(";", " "),
     "aligned": "   t   flow  level\n   0    1.5   2400\n0.25 -2.125    950\n 0.5      3 1234.5\n",
     "aligned with units": "t [s]  flow [l/s]  level (mm)\n" + BODY.replace(",", "   "),
     "savetxt": "# t flow level\n" + BODY.replace(",", " "),
@@ -142,6 +145,7 @@ def test_what_follows_the_data_is_left_out_with_a_note(read, ending, note):
             CLEAN.replace("level", "levle"),
             r"line 1: there is no column 'level'\. Did you mean 'levle'",
         ),
+        ("t\traw flow\tlevel\tx\n0\t1\t2\t3\n1\t1\t2\t3\n", "Did you mean 'raw flow'"),
         (CLEAN.replace("t,", "secs,"), "no column 'time' or 't'.*columns=.*sample_time"),
         ("a,b,c\n" + BODY, "(?s)no column 'time'.*no column 'flow'.*no column 'level'"),
         ("t,flow,level (raw),level (mm)\n0,1,2,3\n1,1,2,3\n", "could each be level.*columns="),
@@ -244,6 +248,17 @@ def test_a_single_column_serves_a_simulation(read):
     log = read("u\n1.5\n2\n3.25\n", hs.hopfield(1, sample_time=0.1), measured_optional=True)
     assert_array_equal(numbers(log), [[0, 1.5, np.nan], [0.1, 2, np.nan], [0.2, 3.25, np.nan]])
     assert "no column for y" in log.notes[0]
+
+
+def test_the_header_tells_a_decimal_comma_from_a_separator(read):
+    system = hs.hopfield(1, inputs=[], sample_time=1)
+    assert_array_equal(read("y\n0,5\n1,25\n", system)["y"], [0.5, 1.25])
+    assert_array_equal(read("t,y\n0,5\n1,25\n", system)["y"], [5, 25])
+
+
+def test_a_heading_is_not_split_at_its_spaces(read):
+    with pytest.raises(hs.InputError, match="Time stamp"):
+        read("Time stamp\ta\tb\n0\t1\t2\n1\t1\t2\n", None)
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes")
