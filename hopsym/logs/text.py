@@ -42,7 +42,9 @@ def _decoded(path: Path) -> str:
         _check_size(stream)
         stream.seek(0)
         # At the default threshold, a title in another code page would count as noise.
-        decoded = from_bytes(stream.read(), cp_isolation=_ENCODINGS, threshold=2.5).best()
+        decoded = from_bytes(
+            stream.read(), cp_isolation=_ENCODINGS, threshold=2.5, preemptive_behaviour=False
+        ).best()
     if decoded is None:
         raise InputError("this is not text. A log is CSV or other text, .xlsx or .mat.")
     return io.IncrementalNewlineDecoder(None, translate=True).decode(str(decoded), final=True)

@@ -208,6 +208,11 @@ def test_names_need_not_be_ascii(read, name, encoding):
     )
 
 
+def test_a_title_does_not_decide_the_encoding(read):
+    rows = "".join(f"{k},1.5,2\n" for k in range(200))
+    assert read("# encoding: latin-1\nt,µ,Tä\n" + rows, None).names == ("µ", "Tä")
+
+
 def test_a_temperature_is_not_read_from_the_time(read):
     oven = hs.hopfield(1, outputs=["T"])
     assert_array_equal(read("t,u,T\n0,1,20\n1,1,19\n", oven)["T"], [20, 19])
