@@ -1,4 +1,7 @@
-"""Dates, clock times and durations, as seconds from the first row."""
+"""Dates, clock times and durations, as seconds from the first row.
+
+dateutil would choose the order of day and month anew in each row, and read 00:30.5 as half an hour.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -118,6 +121,6 @@ def _clock(stamp: re.Match[str]) -> timedelta:
     if not (stamp["hours"] or stamp["fraction"]):
         hours, minutes, seconds = minutes, seconds, 0
     if stamp["half"]:
-        hours = hours % 12 + 12 * (stamp["half"].lower() == "pm")
+        hours = hours % 12 + (12 if stamp["half"].lower() == "pm" else 0)
     fraction = float((stamp["fraction"] or "0").replace(",", "."))
     return timedelta(hours=hours, minutes=minutes, seconds=seconds + fraction)

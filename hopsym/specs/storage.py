@@ -33,13 +33,13 @@ def load(path: FilePath) -> System:
 
 def _parse(content: bytes) -> dict[str, Any]:
     try:
-        text = content.decode(json.detect_encoding(content))  # UTF-8, or as a byte-order mark says
+        text = content.decode(json.detect_encoding(content))  # by the first bytes, never a guess
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not text.isascii():
-        text = _BARE_KEY.sub(r'\1"\2"', text)  # TOML itself wants "θ" = ..., in quotes
+        text = _BARE_KEY.sub(r'\1"\2"', text)  # specs may have θ = ..., which TOML refuses
     try:
         return tomllib.loads(text, parse_float=decimal)
     except RecursionError:

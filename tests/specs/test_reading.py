@@ -37,11 +37,12 @@ def load(tmp_path):
         SPEC,
         SPEC.encode("utf-8-sig"),
         SPEC.encode("utf-16"),
+        SPEC.encode("utf-16-le"),
         SPEC.replace("\n", "\r\n"),
         SPEC.replace("\n", "\r"),
         SPEC.replace('"θ"', "θ"),
     ],
-    ids=["plain", "byte-order mark", "utf-16", "windows", "old mac", "bare key"],
+    ids=["plain", "byte-order mark", "utf-16", "no mark", "windows", "old mac", "bare key"],
 )
 def test_a_spec_means_the_same_however_it_was_saved(load, content):
     bounded = {"k": {"start": sp.Rational(1, 10), "min": 0}}
