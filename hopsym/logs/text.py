@@ -64,10 +64,8 @@ class _TextFile:
 
     @cached_property
     def head(self) -> list[Row]:
-        rows = list(islice(self.rows(), HEAD_ROWS))
-        return (
-            [(n, _spaced_headings(cells)) for n, cells in rows] if self.separator == " " else rows
-        )
+        rows, is_spaced = islice(self.rows(), HEAD_ROWS), self.separator == " "
+        return [(n, _spaced_headings(cells) if is_spaced else cells) for n, cells in rows]
 
     def fit(self, request: Request) -> tuple[bool, bool, int]:
         """Say whether most rows are whole and stand under a name, and count those with data."""
