@@ -4,10 +4,9 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from itertools import starmap
 from typing import Any
-
-import tomli_w
 
 from hopsym import limits
 from hopsym.errors import InputError, located, quoted
@@ -34,13 +33,13 @@ def load(path: FilePath) -> System:
 
 def _parse(content: bytes) -> dict[str, Any]:
     try:
-        text = content.decode(json.detect_encoding(content))  # UTF-8, or as a byte-order mark says
+        text = content.decode(json.detect_encoding(content))  # by the first bytes, never a guess
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(f"line {line} is not UTF-8 text. Save the file as UTF-8.") from None
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not text.isascii():
-        text = _BARE_KEY.sub(r'\1"\2"', text)  # TOML itself wants "θ" = ..., in quotes
+        text = _BARE_KEY.sub(r'\1"\2"', text)  # specs may have θ = ..., which TOML refuses
     try:
         return tomllib.loads(text, parse_float=decimal)
     except RecursionError:
@@ -71,7 +70,8 @@ def save(system: System, path: FilePath) -> None:
 def _table_lines(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     """Lay out TOML with a line for each parameter and each row of a matrix.
 
-    tomli-w's own layout would move the parameters that have bounds behind the others.
+    tomli-w would move the parameters that have bounds behind the others, and tomlkit takes time
+    quadratic in the number of weights.
     """
     sections = {
         key: value
@@ -90,12 +90,14 @@ def _pair(key: str, value: Any) -> str:
 
 
 def _value(value: Any) -> str:
-    if type(value) is int:
+    if isinstance(value, str | bool):  # as in JSON, but for one more character to escape
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
+    if isinstance(value, int | float):
         return str(value)
+    if isinstance(value, Decimal):  # a whole one is too large for TOML's integers
+        return f"{value:.1f}" if value.as_tuple().exponent == 0 else f"{value:g}"
     if isinstance(value, dict):
         return f"{{ {', '.join(starmap(_pair, value.items()))} }}"
-    if not isinstance(value, list):
-        return tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip()
     if value and isinstance(value[0], list):
         return "[\n" + "".join(f"    {_value(row)},\n" for row in value) + "]"
     return f"[{', '.join(map(_value, value))}]"

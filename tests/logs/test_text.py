@@ -34,6 +34,9 @@ ORDINARY = {
     "semicolons": CLEAN.replace(",", ";"),
     "space after commas": CLEAN.replace(",", ", "),
     "spaces": CLEAN.replace(",", " "),
+    "tabs after commas": CLEAN.replace(",", ",\t"),
+    "aligned with tabs": "t\t\tflow\tlevel\n" + BODY.replace(",", "\t\t"),
+    "settings in another dialect": "Key,Value\n" + "gain,3\n" * 30 + GERMAN.replace(";", " "),
     "aligned": "   t   flow  level\n   0    1.5   2400\n0.25 -2.125    950\n 0.5      3 1234.5\n",
     "aligned with units": "t [s]  flow [l/s]  level (mm)\n" + BODY.replace(",", "   "),
     "savetxt": "# t flow level\n" + BODY.replace(",", " "),
@@ -142,11 +145,12 @@ def test_what_follows_the_data_is_left_out_with_a_note(read, ending, note):
             CLEAN.replace("level", "levle"),
             r"line 1: there is no column 'level'\. Did you mean 'levle'",
         ),
-        (CLEAN.replace("t,", "secs,"), "no column 'time' or 't'.*sample_time"),
+        ("t\traw flow\tlevel\tx\n0\t1\t2\t3\n1\t1\t2\t3\n", "Did you mean 'raw flow'"),
+        (CLEAN.replace("t,", "secs,"), "no column 'time' or 't'.*columns=.*sample_time"),
         ("a,b,c\n" + BODY, "(?s)no column 'time'.*no column 'flow'.*no column 'level'"),
-        ("t,flow,level (raw),level (mm)\n0,1,2,3\n1,1,2,3\n", "could each be level"),
+        ("t,flow,level (raw),level (mm)\n0,1,2,3\n1,1,2,3\n", "could each be level.*columns="),
         ("t,flow,level\n0,1,\n1,2,\n", "the column for level is empty"),
-        (BODY, "--header"),
+        (BODY, "use header= to name"),
         (HEADER, "no rows"),
         (CLEAN[:24], "needs at least 2"),
         ("", "empty"),
@@ -204,6 +208,11 @@ def test_names_need_not_be_ascii(read, name, encoding):
     )
 
 
+def test_a_title_does_not_decide_the_encoding(read):
+    rows = "".join(f"{k},1.5,2\n" for k in range(200))
+    assert read("# encoding: latin-1\nt,µ,Tä\n" + rows, None).names == ("µ", "Tä")
+
+
 def test_a_temperature_is_not_read_from_the_time(read):
     oven = hs.hopfield(1, outputs=["T"])
     assert_array_equal(read("t,u,T\n0,1,20\n1,1,19\n", oven)["T"], [20, 19])
@@ -218,7 +227,7 @@ def test_columns_are_mapped_by_the_spec_and_by_the_caller(read):
     assert log.names == ("u", "y")
     assert_array_equal(numbers(log), EXPECTED)
     assert_array_equal(numbers(read("s,flow,level\n" + BODY, columns={"time": "s"})), EXPECTED)
-    with pytest.raises(hs.InputError, match="Did you mean 'level'"):
+    with pytest.raises(hs.InputError, match=r"'levl' in columns= .* Did you mean 'level'"):
         read(CLEAN, columns={"levl": "h"})
 
 
@@ -244,6 +253,17 @@ def test_a_single_column_serves_a_simulation(read):
     log = read("u\n1.5\n2\n3.25\n", hs.hopfield(1, sample_time=0.1), measured_optional=True)
     assert_array_equal(numbers(log), [[0, 1.5, np.nan], [0.1, 2, np.nan], [0.2, 3.25, np.nan]])
     assert "no column for y" in log.notes[0]
+
+
+def test_the_header_tells_a_decimal_comma_from_a_separator(read):
+    system = hs.hopfield(1, inputs=[], sample_time=1)
+    assert_array_equal(read("y\n0,5\n1,25\n", system)["y"], [0.5, 1.25])
+    assert_array_equal(read("t,y\n0,5\n1,25\n", system)["y"], [5, 25])
+
+
+def test_a_heading_is_not_split_at_its_spaces(read):
+    with pytest.raises(hs.InputError, match="Time stamp"):
+        read("Time stamp\ta\tb\n0\t1\t2\n1\t1\t2\n", None)
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes")
