@@ -83,11 +83,6 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def option(name: str, value: object = None) -> str:
-    """Name an option as its caller writes it."""
-    return f"{name}={'' if value is None else repr(value)}"
-
-
 def counted(count: int, noun: str) -> str:
     """Return "1 state" or "2 states"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
