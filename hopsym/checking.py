@@ -11,7 +11,7 @@ from hopsym.certificates.search.budget import DEFAULT_SECONDS
 from hopsym.certificates.stability import stability
 from hopsym.certificates.zero_dynamics import zero_dynamics_stability
 from hopsym.errors import InputError, counted, option, quoted, suggestion
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.results.blocks import Block, Indented, VerdictLine, sections
 from hopsym.results.result import Result, plain
 from hopsym.rigour.verdicts import Finding, Judgement, Verdict, jointly
@@ -110,6 +110,7 @@ def check(
     >>> result.verdict, result.relative_order.orders
     ('proved', (1,))
     """
+    check_system(system)
     properties = [require] if isinstance(require, str) else list(require)
     for name in properties:
         if name not in PROPERTIES:

@@ -17,7 +17,7 @@ from hopsym.certificates.check.filters import filter_stability
 from hopsym.certificates.published_norms import Array, Reduced, norm_sum, reduce_network
 from hopsym.certificates.search.sdp import solve
 from hopsym.errors import InputError
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.results.blocks import Block, Heading, indented_text
 from hopsym.results.result import Result
 from hopsym.rigour.verdicts import Finding
@@ -77,6 +77,7 @@ def published_tests(system: System) -> PublishedTests:
     >>> test.passes, test.disagreement
     (True, 'the exact test shows that the network is unstable')
     """
+    check_system(system)
     reduced = reduced_system(system)
     exact = filter_stability(system)
     outcomes: dict[str, tuple[str, bool | None, str]] = {}

@@ -22,7 +22,7 @@ from hopsym.certificates.search.multipliers import proposing
 from hopsym.certificates.search.sweep import propose_sweep
 from hopsym.certificates.search.witnesses import find_witness
 from hopsym.errors import InputError, listing, quoted
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.operating_point.fields import ExpressionField, field_of, missing_values
 from hopsym.operating_point.point import operating_point, rests_by_default, split
 from hopsym.results.phrases import values_text
@@ -59,6 +59,7 @@ def stability(
       stable: proved (by diagonal stability)
       contracting: unknown (no certificate was found)
     """
+    check_system(system)
     budget = Budget.of(seconds)
     field = None if missing_values(system) else field_of(system)
     inputs = {u.name: float(value) for u, value in system.point_inputs.items()}
@@ -86,6 +87,7 @@ def prove(system: System, claim: str, seconds: float = DEFAULT_SECONDS) -> Findi
     >>> prove(hs.hopfield(1, matrices={"B": [1], "W": [[0.9]], "Gamma": [[1]]}), "contracting")
     contracting: proved (by the M-matrix test)
     """
+    check_system(system)
     if claim not in CLAIMS[1:]:
         raise InputError(f"The claim must be 'stable' or 'contracting', not {quoted(claim)}.")
     if system.filters:

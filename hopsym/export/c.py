@@ -11,7 +11,7 @@ from hopsym.errors import InputError, quoted
 from hopsym.export.c_steps import continuous_step, discrete_step, idle_step
 from hopsym.files import FilePath, write_text
 from hopsym.model.controller import Controller
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.numeric.domains import OVERSHOOT, TINY, edges, guarded
 from hopsym.numeric.portable.c import CSource
 from hopsym.numeric.portable.statements import NAMESPACE, Statements
@@ -51,6 +51,7 @@ def to_c(
     >>> "int lag_step(double x[], const double u[], double dt)" in code
     True
     """
+    check_system(system)
     system.require_values("C code")
     name = ("controller" if isinstance(system, Controller) else "model") if name is None else name
     _check_options(name, substeps)

@@ -3,7 +3,7 @@
 import re
 
 from hopsym.files import FilePath, write_text
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.results.latex import as_latex
 from hopsym.results.result import Result
 from hopsym.symbolic.latex import latex_name
@@ -38,6 +38,8 @@ def to_latex(subject: System | Result, path: FilePath | None = None) -> str:
     >>> print(to_latex(hs.equations({"θ": "u - θ"})).splitlines()[-2])
     \row{\dot{\theta}}{-\theta + u}
     """
+    if not isinstance(subject, Result):
+        check_system(subject)
     body = as_latex(subject.page() if isinstance(subject, Result) else subject.display.page())
     stand_ins = map(_stand_in, sorted(c for c in set(body) if not c.isascii()))
     document = "\n".join([_PREAMBLE, *stand_ins, r"\begin{document}", body, "\\end{document}\n"])

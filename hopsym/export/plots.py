@@ -11,12 +11,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hopsym.errors import InputError, counted, quoted, suggestion
+from hopsym.errors import InputError, counted, located, quoted, suggestion
 from hopsym.export.pictures import panels
 from hopsym.export.pictures.saving import check_picture_path, save_picture
 from hopsym.feedback.loop import ClosedLoop
 from hopsym.files import FilePath
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.numeric.simulation import Simulation
 from hopsym.operating_point.linearization import linearize
 from hopsym.structure.zeros.zero_dynamics import ZeroDynamics, zero_dynamics
@@ -111,8 +111,11 @@ def _fill(figure: Figure, layout: Panels) -> list[Axes]:
 def _layout(result: Any, kind: str | None, plant: System | None) -> Panels:
     if isinstance(result, Fit) and (plant or kind == "portrait"):
         result = result.system
-    if plant and not (isinstance(result, System) and isinstance(plant, System)):
-        raise InputError("plant must be a system, and goes with a system or a fit.")
+    if plant:
+        with located("plant"):
+            check_system(plant)
+        if not isinstance(result, System):
+            raise InputError("plant goes with a system or a fit.")
     match result:
         case Simulation():
             layout = [[panel] for panel in _run_panels(result, "Free run")]
@@ -125,6 +128,8 @@ def _layout(result: Any, kind: str | None, plant: System | None) -> Panels:
         case System() if result.states:
             layout = [_system_panels(result, plant)]
         case _:
+            if isinstance(result, str | PurePath):
+                check_system(result)
             raise InputError(
                 f"There is no picture of {quoted(type(result).__name__)}. Pass a system, or the "
                 "result of simulate, fit, closed_loop or zero_dynamics."

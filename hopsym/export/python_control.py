@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from hopsym.errors import InputError, located, quoted, suggestion
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.numeric.functions import to_numpy
 from hopsym.operating_point import linearization
 from hopsym.operating_point.point import operating_point
@@ -35,6 +35,7 @@ def to_control(
     >>> to_control(tank, at={"level": 4}).A.tolist()
     [[-0.5]]
     """
+    check_system(system)
     try:
         import control
     except ImportError:

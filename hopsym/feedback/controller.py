@@ -18,7 +18,7 @@ from hopsym.feedback.suitability import (
 from hopsym.feedback.tiny_gains import tiny_gains, without
 from hopsym.model.controller import Controller, controller_equations
 from hopsym.model.equations import Equations
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.operating_point.point import operating_point
 from hopsym.operating_point.rest import at_rest
 from hopsym.operating_point.time_scale import natural_rates
@@ -47,6 +47,7 @@ def linearizing_controller(
     >>> linearizing_controller(lag, poles=-4, integral=False).law
     {'u': -2*y + 2*y_target + tanh(y)/2}
     """
+    check_system(model)
     model.require_values("A controller")
     bounds = read_limits(limits, [u.name for u in model.inputs])
     order = _at_design_point(model)

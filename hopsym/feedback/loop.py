@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hopsym.errors import InputError, listing
+from hopsym.errors import InputError, listing, located
 from hopsym.feedback import trial
 from hopsym.feedback.sampled import run_sampled
 from hopsym.feedback.suitability import fault_at_rest
@@ -17,7 +17,7 @@ from hopsym.files import FilePath
 from hopsym.limits import check_limit
 from hopsym.logs.log import Log
 from hopsym.model.controller import Controller
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.numeric.functions import to_numpy
 from hopsym.numeric.integration import Failure
 from hopsym.numeric.simulation import run_from
@@ -182,6 +182,8 @@ def closed_loop(
     if not isinstance(controller, Controller):
         raise InputError("closed_loop takes what linearizing_controller returns, then the plant.")
     plant = load(plant) if isinstance(plant, str | os.PathLike) else plant or controller.model
+    with located("plant"):
+        check_system(plant)
     plant.require_values("The plant of a closed loop")
     wiring = Wiring(controller, plant)
     period = trial.period_of(wiring, trial.positive(sample_time, "sample_time"))

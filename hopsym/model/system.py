@@ -1,5 +1,6 @@
 """The one type that every builder makes and every analysis, trainer and export takes."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -221,3 +222,18 @@ class System:
 
     def _repr_latex_(self) -> str:
         return f"$${as_math(self.display.mathematics(matrices=False))}$$"
+
+
+def check_system(given: object) -> None:
+    """Refuse what a caller passed in place of a system, and say how to get one from it."""
+    if isinstance(given, System):
+        return
+    found = "None" if given is None else type(given).__name__
+    if isinstance(given, str | os.PathLike):
+        raise InputError(f"{quoted(given)} is not a System. hopsym.load reads one from a file.")
+    if isinstance(getattr(given, "system", None), System):
+        raise InputError(f"Expected a System, not {found}. Pass its `.system`.")
+    raise InputError(
+        f"Expected a System, not {found}. hopsym.load and builders such as hopsym.equations "
+        "return one."
+    )

@@ -9,7 +9,7 @@ import sympy as sp
 from numpy.typing import ArrayLike
 
 from hopsym.errors import InputError, listing
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.numeric.domains import guarded
 from hopsym.numeric.portable.statements import NAMESPACE, Statements
 from hopsym.symbolic.calculus import gradient
@@ -29,6 +29,7 @@ def to_numpy(system: System) -> "NumpyFunctions":
     >>> tank.dynamics([[1.0], [4.0]], [3.0]).tolist()
     [[1.0], [-1.0]]
     """
+    check_system(system)
     return NumpyFunctions(system)
 
 

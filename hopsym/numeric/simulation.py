@@ -13,7 +13,7 @@ from hopsym.errors import InputError, NotReachedError, counted, listing, option,
 from hopsym.logs.log import Log
 from hopsym.logs.reading import read_log
 from hopsym.model.equations import Equations
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.numeric import WARMUP
 from hopsym.numeric.functions import to_numpy
 from hopsym.numeric.integration import Failure, Integrator, breach
@@ -137,7 +137,8 @@ def simulate(
     >>> run["y"].round(6).tolist()
     [0.0, 0.632121, 0.864665]
     """
-    check_arguments(system, warmup)
+    check_system(system)
+    check_warmup(warmup)
     system.require_values("A simulation")
     log = read_log(log, system, columns=columns, header=header, measured_optional=True)
     run = free_run(system, log, warmup, initial_state)
@@ -162,9 +163,7 @@ def free_run(
     return run_from(system, log, start, warmup=min(int(warmup), len(log)))
 
 
-def check_arguments(system: System, warmup: int) -> None:
-    if not isinstance(system, System):
-        raise InputError(f"{quoted(system)} is not a System. hopsym.load reads one from a file.")
+def check_warmup(warmup: int) -> None:
     if not isinstance(warmup, int | np.integer) or warmup < 0:
         raise InputError(f"warmup must be a whole number from 0 up, not {quoted(warmup)}.")
 

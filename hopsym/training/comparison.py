@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 from hopsym.errors import InputError, NotReachedError, listing, located
 from hopsym.logs.log import Log
 from hopsym.logs.reading import read_logs
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.numeric import WARMUP
 from hopsym.numeric.scores import Scores, score
-from hopsym.numeric.simulation import Simulation, check_arguments, run_from
+from hopsym.numeric.simulation import Simulation, check_warmup, run_from
 from hopsym.results.blocks import Block, Table, Text, sections
 from hopsym.results.result import Result
 from hopsym.training.fitting import fit
@@ -101,10 +101,14 @@ def compare(
     through the rest. Then it is fitted to everything.
     """
     jobs = Options.read(options).jobs
+    check_warmup(warmup)
+    if isinstance(systems, str) or not np.iterable(systems):
+        raise InputError("compare takes a list of systems, or a mapping from names to systems.")
     if not isinstance(systems, Mapping):
         systems = {f"spec {k + 1}": system for k, system in enumerate(systems)}
-    for system in systems.values():
-        check_arguments(system, warmup)
+    for name, system in systems.items():
+        with located(name):
+            check_system(system)
     signals = {frozenset(system.measured) for system in systems.values()}
     if len(signals) != 1:
         found = listing(f"{name} has {listing(s.measured)}" for name, s in systems.items())

@@ -10,9 +10,9 @@ from threadpoolctl import threadpool_limits
 from hopsym.errors import InputError, NotReachedError, option
 from hopsym.logs.log import Log
 from hopsym.logs.reading import read_logs
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.numeric import WARMUP
-from hopsym.numeric.simulation import check_arguments
+from hopsym.numeric.simulation import check_warmup
 from hopsym.training.constraints.requirements import Requirements, unproved
 from hopsym.training.multistart.trainer import Multistart
 from hopsym.training.options import Options
@@ -64,7 +64,8 @@ def fit(
     3.0
     """
     settings = Options.read(options)
-    check_arguments(system, warmup)
+    check_system(system)
+    check_warmup(warmup)
     if not system.free_parameters:
         raise InputError('There is nothing to fit. Mark a parameter as free with "*".')
     training = read_logs(logs, system, columns=columns, header=header)

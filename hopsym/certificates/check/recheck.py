@@ -22,7 +22,7 @@ from hopsym.certificates.check.global_tests import judge_certificate
 from hopsym.certificates.check.linearisation import LINEARISATION
 from hopsym.certificates.check.regions import attracts
 from hopsym.certificates.check.witnesses import refutes
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.operating_point.fields import ExpressionField, field_of, missing_values
 from hopsym.operating_point.point import operating_point, rests_by_default, split
 from hopsym.rigour.balls import ball
@@ -48,6 +48,7 @@ def recheck(system: System, record: Evidence) -> bool:
     >>> [recheck(network.with_values({"w": w}), record) for w in (0.9, 1.1)]
     [True, False]
     """
+    check_system(system)
     field = None if missing_values(system) else field_of(system)
     try:
         if "claim" in record:

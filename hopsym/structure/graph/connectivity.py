@@ -8,7 +8,7 @@ import networkx as nx
 import sympy as sp
 
 from hopsym.model.network import LinkKind, Network
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.names import unused
 from hopsym.symbolic.walk import symbols_in
@@ -35,6 +35,7 @@ def connectivity(system: System) -> nx.MultiDiGraph:
     >>> shortest_paths(graph)
     {'y': ['u', 'x3', 'x2', 'x1', 'y']}
     """
+    check_system(system)
     graph = nx.MultiDiGraph(kind=system.kind)
     graph.add_nodes_from((u.name for u in system.inputs), role="input")
     if system.network:

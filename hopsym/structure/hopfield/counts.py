@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 
 from hopsym.errors import InputError, counted, quoted
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.results.blocks import Block, Definitions, Label, Text
 from hopsym.results.result import Result
 from hopsym.symbolic.names import symbol
@@ -97,6 +97,7 @@ def network_counts(system: System) -> NetworkCounts:
     >>> network_counts(hs.hidden_layer(2, 3))
     19 weights; one evaluation takes 3 sigmoids and 16 multiplications.
     """
+    check_system(system)
     if system.network is None:
         raise InputError("Only a network has these counts, and this system is given by equations.")
     form = system.network.form

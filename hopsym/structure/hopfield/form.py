@@ -13,7 +13,7 @@ from hopsym.errors import InputError, counted, listing, located
 from hopsym.model.hopfield import Hopfield
 from hopsym.model.network import Network
 from hopsym.model.records import Span, Training
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.results.blocks import (
     MOST_ROWS,
     Block,
@@ -186,6 +186,7 @@ def hopfield_form(system: System) -> HopfieldForm:
     >>> form.conserved, form.prove().verdict
     ((-d1*x1 + x2,), 'proved')
     """
+    check_system(system)
     form = system.classical
     if form is None:
         raise InputError(

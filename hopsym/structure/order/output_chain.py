@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 
 from hopsym.errors import InputError, quoted, suggestion
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.results.blocks import Block, Definitions, Label
 from hopsym.results.result import Result
 from hopsym.structure.graph.dependence import dependence
@@ -61,6 +61,7 @@ def output_chain(system: System, output: str | None = None) -> OutputChain:
        y' = v
       y'' = -sin(x) + u
     """
+    check_system(system)
     graph = dependence(system)
     name = next(iter(graph.outputs)) if output is None else output
     if name not in graph.outputs:

@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 
 from hopsym.errors import counted, listing
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.operating_point.point import OperatingPoint, operating_point
 from hopsym.results.blocks import Block, Heading, Indented, Text, indented_text
 from hopsym.rigour.ranks import Rank
@@ -175,6 +175,7 @@ def relative_order(system: System) -> RelativeOrder:
     >>> result.decoupling[0]
     gamma3*w12*w23*(1 - tanh(x2)**2)*(1 - tanh(x3)**2)
     """
+    check_system(system)
     graph = dependence(system)
     found = {name: output_order(graph, name) for name in graph.outputs}
     return RelativeOrder(

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import sympy as sp
 
 from hopsym.errors import InputError
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.operating_point.point import operating_point
 from hopsym.results.blocks import Block, Text
 from hopsym.rigour.algebra import BUDGET, Algebra, OutOfReach
@@ -60,6 +60,7 @@ def accessibility(system: System) -> RankCondition:
     >>> accessibility(unicycle)
     Accessibility rank: 3 of 3 (proved), also at the point
     """
+    check_system(system)
     graph = dependence(system)
     most = len(graph.distance) - len(system.inputs)
 
@@ -84,6 +85,7 @@ def observability(system: System) -> RankCondition:
     >>> observability(hs.equations({"x": "u - x", "z": "-z"}, outputs={"y": "x + z"}))
     Observability rank: 1 of 2 (proved)
     """
+    check_system(system)
     graph = dependence(system)
     seen = {x for h in graph.outputs.values() for x in graph.depths(h) if x in graph.reads}
 
