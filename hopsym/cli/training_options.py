@@ -21,13 +21,15 @@ warmup_option = click.option(
 def training_options(command: Command) -> Command:
     for option in reversed(fields(Options)):
         kind, methods = option.metadata["kind"], option.metadata["methods"]
+        multiple = isinstance(option.default, tuple)
+        meaning = option.metadata["help"] + (" May be repeated." if multiple else "")
         command = click.option(
             f"--{option.name.replace('_', '-')}",
             type=click.Choice(kind) if isinstance(kind, tuple) else kind,
             default=option.default,
             is_flag=kind is bool,
-            multiple=isinstance(option.default, tuple),
-            help="".join(f"{method}: " for method in methods) + option.metadata["help"],
+            multiple=multiple,
+            help="".join(f"{method}: " for method in methods) + meaning,
         )(command)
     test = click.option(
         "--test", type=FILE, multiple=True, help="A log that is only scored. May be repeated."

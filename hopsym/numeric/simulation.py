@@ -1,15 +1,18 @@
 """Free runs of a system on a log's inputs, and their scores."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import sympy as sp
 
 from hopsym.errors import InputError, NotReachedError, counted, listing, option, quoted, suggestion
+from hopsym.files import FilePath
 from hopsym.logs.log import Log
 from hopsym.logs.reading import read_log
 from hopsym.model.equations import Equations
@@ -26,6 +29,7 @@ from hopsym.numeric.solver.matrices import FromMatrices
 from hopsym.numeric.solver.runner import Accuracy
 from hopsym.numeric.warmup import estimate_state, usual_states
 from hopsym.results.blocks import Block, Heading, Note, indented_text
+from hopsym.results.docstrings import documented
 from hopsym.results.result import Result
 
 _MANY_WEIGHTS = 500
@@ -34,35 +38,81 @@ _SUBSTEPS = [2**k for k in range(13)]
 _SUBSTEP_ERROR = 1e-8  # of a state's range
 
 
-class SimulationError(NotReachedError):
-    """A run that cannot be trusted from `time` on. `run` has it as far as it got."""
+class DataFrame(Protocol):
+    """A table of pandas or polars, neither of which hopsym imports."""
 
-    def __init__(self, run: "Simulation") -> None:
+    @property
+    def columns(self) -> Collection[Any]: ...
+
+
+LogLike = FilePath | Log | Mapping[str, Collection[Any]] | DataFrame | np.ndarray
+
+LOG_HELP = """
+columns : dict of str to str, optional
+    The log's heading for a signal, or for "time", where that is not its name.
+header : list of str, optional
+    A name for every column, in order, of a log that has no headings.
+"""
+
+
+class SimulationError(NotReachedError):
+    """A run that cannot be trusted.
+
+    Attributes
+    ----------
+    time : float
+        From when on.
+    run : Simulation
+        The run, as far as it got.
+    """
+
+    def __init__(self, run: Simulation) -> None:
         assert run.failure is not None
         super().__init__(f"The run on {run.log.source} fails {run.failure}")
         self.run, self.time = run, run.failure.time
 
-    def __reduce__(self) -> tuple[type, tuple["Simulation"]]:
+    def __reduce__(self) -> tuple[type, tuple[Simulation]]:
         return type(self), (self.run,)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Simulation(Result):
-    """A free run. Index it by the name of a signal or a state."""
+    """A free run. Index it by the name of a signal or a state.
+
+    Attributes
+    ----------
+    system : System
+    log : Log
+        What drove it, and what it is scored against.
+    response : Log
+        The outputs and measured signals.
+    time : ndarray
+        That of each sample.
+    states : ndarray
+        (samples, states).
+    initial_state : dict of str to float
+    warmup : int
+        The leading rows, which set the initial state and are not scored.
+    rmse : dict of str to float
+        In the log's units, for each signal that has measurements.
+    nmse : float or None
+        The mean, over signals and samples, of (error / (max - min of that signal))².
+    scores : Scores
+        `rmse` and `nmse` together.
+    notes : tuple of str
+        What the reader assumed, and where the run leaves the range of the training data.
+    failure : (time, cause) or None
+        Set only in the runs of a fit, and in that of a `SimulationError`.
+    """
 
     system: System
     log: Log
-    """What drove it, and what it is scored against."""
     response: Log
-    """The outputs and measured signals."""
     states: np.ndarray
-    """(samples, states)."""
     warmup: int
-    """The leading rows, which set the initial state and are not scored."""
     scores: Scores
     notes: tuple[str, ...]
     failure: Failure | None = None
-    """Set only in the runs of a fit, and in that of a `SimulationError`."""
 
     @cached_property
     def substeps(self) -> int:
@@ -114,9 +164,10 @@ class Simulation(Result):
         return self.scores.to_dict() | run | {"notes": list(self.notes)}
 
 
+@documented(reading=LOG_HELP)
 def simulate(
     system: System,
-    log: Any,
+    log: LogLike,
     *,
     warmup: int = WARMUP,
     initial_state: Mapping[str, float] | Sequence[float] | None = None,
@@ -125,15 +176,35 @@ def simulate(
 ) -> Simulation:
     """Run a system on a log's inputs, and score it where the log has measurements.
 
-    Unless it is given, the initial state is fitted to the first `warmup` rows, which are not
-    scored. No later measurement is read for anything but the score. A run that leaves the domain
-    of the equations, overflows or cannot be computed accurately raises `SimulationError`.
+    No measurement after the warm-up is read for anything but the score.
+
+    Parameters
+    ----------
+    system : System
+        With a value for every parameter.
+    log : path, dict of arrays, data frame, array or Log
+        The time, the inputs and any of the measured signals, as `read_log` takes them.
+    warmup : int, default 50
+        The leading rows, which set the initial state and are not scored.
+    initial_state : dict of str to float, or list of float, optional
+        By default it is fitted to the warm-up. States that a dict leaves out, and all states if
+        the warm-up has no measurements, start at their means in training or else at the point.
+    $reading
+
+    Returns
+    -------
+    Simulation
+
+    Raises
+    ------
+    SimulationError
+        If the run leaves the equations' domain, overflows or cannot be computed accurately.
 
     Examples
     --------
     >>> import hopsym as hs
     >>> lag = hs.equations({"y": "u - y"})
-    >>> run = simulate(lag, {"t": [0, 1, 2], "u": [1, 1, 1]})
+    >>> run = hs.simulate(lag, {"t": [0, 1, 2], "u": [1, 1, 1]})
     >>> run["y"].round(6).tolist()
     [0.0, 0.632121, 0.864665]
     """

@@ -1,23 +1,53 @@
 """Systems from Python. Each builder takes the keys of a spec as keywords."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import sympy as sp
 
 from hopsym.model.system import System
+from hopsym.results.docstrings import documented
+from hopsym.specs.keys import HELP, EquationsKeys, HopfieldKeys, LocallyRecurrentKeys, LureKeys
 from hopsym.specs.reading import from_spec
+from hopsym.symbolic.names import ByName
+from hopsym.symbolic.reader import ExpressionLike
 
 
-def equations(dynamics: Mapping[Any, Any], **keys: Any) -> System:
+@documented(**HELP)
+def equations(dynamics: ByName[ExpressionLike], **keys: Unpack[EquationsKeys]) -> System:
     """Build a system from the rate of each state or, given `dt`, from its next value.
 
     Names and expressions may be strings or sympy objects. Symbols are matched by name, whatever
-    their assumptions.
+    their assumptions. A key that is None takes its default.
+
+    Parameters
+    ----------
+    dynamics : dict
+        An expression for each state, in the order of the states.
+    inputs : list of str, optional
+        The names of the inputs. By default ['u'] if an equation uses an undeclared u, else none.
+    outputs : dict, optional
+        An expression for each signal that relative order, zero dynamics and control refer to. By
+        default, the measured signals.
+    measured : list of str, optional
+        The outputs and states that a fit compares with the log. By default the outputs, if they
+        are given, or else all states.
+    parameters : dict, optional
+        For each name, a number that fixes it. "*", or a dict with any of "start", "min" and "max",
+        leaves it free.
+    point : dict, optional
+        States and inputs at the operating point. Those left out are 0.
+    dt : float, optional
+        The step of a discrete system. By default the system is continuous.
+    $hold
+    $common
 
     Examples
     --------
-    >>> pendulum = equations(
+    >>> import hopsym as hs
+    >>> pendulum = hs.equations(
     ...     {"angle": "speed", "speed": "-g*sin(angle) + k*torque"},
     ...     inputs=["torque"], outputs={"angle": "angle"}, parameters={"g": 9.8, "k": "*"},
     ... )
@@ -27,45 +57,111 @@ def equations(dynamics: Mapping[Any, Any], **keys: Any) -> System:
     return _build("equations", dynamics=dynamics, **keys)
 
 
-def hopfield(neurons: int, **keys: Any) -> System:
+@documented(**HELP)
+def hopfield(neurons: int, **keys: Unpack[HopfieldKeys]) -> System:
     """Build x' = -B x + W σ(x) + Γ u.
+
+    The matrices are B, W and Gamma. A key that is None takes its default.
+
+    Parameters
+    ----------
+    neurons : int
+        The number of states.
+    measured_neurons : list of int, optional
+        The neuron of each measured signal, counted from 1. By default, the leading ones.
+    $network
+    $lure
+    $hold
+    $common
 
     Examples
     --------
-    >>> hopfield(2, matrices={"W": [["a", 0.5], [0, "a"]]}).dynamics[0]
+    >>> import hopsym as hs
+    >>> hs.hopfield(2, matrices={"W": [["a", 0.5], [0, "a"]]}).dynamics[0]
     a*tanh(x1) - b1*x1 + gamma1*u + tanh(x2)/2
     """
     return _build("hopfield", neurons=neurons, **keys)
 
 
-def hidden_layer(states: int, hidden: int, **keys: Any) -> System:
+@documented(**HELP)
+def hidden_layer(states: int, hidden: int, **keys: Unpack[LureKeys]) -> System:
     """Build x' = -A x + C σ(D x + E) + F u.
+
+    The leading states are measured. A key that is None takes its default.
+
+    Parameters
+    ----------
+    states, hidden : int
+        The numbers of states and of hidden neurons.
+    $network
+    $lure
+    $hold
+    $common
 
     Examples
     --------
-    >>> len(hidden_layer(2, 3).free_parameters)
+    >>> import hopsym as hs
+    >>> len(hs.hidden_layer(2, 3).free_parameters)
     19
     """
     return _build("hidden-layer", states=states, hidden=hidden, **keys)
 
 
-def interconnected(neurons: Sequence[int], **keys: Any) -> System:
+@documented(**HELP)
+def interconnected(neurons: Sequence[int], **keys: Unpack[LureKeys]) -> System:
     """Build one Hopfield network for each measured signal, coupled through their first neurons.
+
+    With all states stacked and z the first neurons, x' = -B x + W σ(x) + K z + Γ u. The matrices
+    B and W act within a sub-network, K between them, and Gamma is Γ. A key that is None takes its
+    default.
+
+    Parameters
+    ----------
+    neurons : list of int
+        The size of each sub-network. The first neurons are the measured signals, in order.
+    $network
+    $lure
+    $hold
+    $common
 
     Examples
     --------
-    >>> interconnected([2, 2], measured=["angle", "speed"]).measured
+    >>> import hopsym as hs
+    >>> hs.interconnected([2, 2], measured=["angle", "speed"]).measured
     {'angle': x11, 'speed': x21}
     """
     return _build("interconnected", neurons=neurons, **keys)
 
 
-def locally_recurrent(layers: Sequence[int], **keys: Any) -> System:
+@documented(**HELP)
+def locally_recurrent(layers: Sequence[int], **keys: Unpack[LocallyRecurrentKeys]) -> System:
     """Build a discrete network whose neurons each contain an IIR filter.
+
+    With v the outputs of the layer before, or the inputs, a neuron has
+
+        x_1(k+1) = w v - a x,    x_j(k+1) = nu x_(j-1),    output = σ(slope (b x + d w v - bias)).
+
+    Layer 1 has the matrices w1, a1, b1, d1, slope1 and bias1, with a row for each neuron, and so
+    on. The measured signals are C times the last layer's outputs. A key that is None takes its
+    default.
+
+    Parameters
+    ----------
+    layers : list of int
+        The number of neurons in each layer.
+    filter_order : int, default 2
+        The number of states in each neuron.
+    nu : float, default 1
+        The positive factor from one state of a filter to the next.
+    dt : float, optional
+        The step. By default a fit takes it from the log.
+    $network
+    $common
 
     Examples
     --------
-    >>> len(locally_recurrent([7, 4], filter_order=2).free_parameters)
+    >>> import hopsym as hs
+    >>> len(hs.locally_recurrent([7, 4], filter_order=2).free_parameters)
     116
     """
     return _build("locally-recurrent", layers=layers, **keys)

@@ -1,10 +1,15 @@
 """The one place where symbols are made."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
+from typing import TypeVar
 
 import sympy as sp
 
 from hopsym.errors import InputError, quoted
+
+Value = TypeVar("Value")
+Name = str | sp.Symbol
+ByName = Mapping[str, Value] | Mapping[sp.Symbol, Value]
 
 
 def symbol(name: str) -> sp.Symbol:

@@ -7,7 +7,7 @@ wrong precedence and overflow on a long sum, so the small grammar is parsed here
 import re
 import unicodedata
 from collections.abc import Collection
-from typing import NoReturn
+from typing import NoReturn, SupportsFloat
 
 import sympy as sp
 
@@ -17,6 +17,9 @@ from hopsym.symbolic.functions import FUNCTIONS
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.walk import GuardedBuilder, adopt, symbols_in
+
+ExpressionLike = str | SupportsFloat
+"""Text, a number or a sympy expression."""
 
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"

@@ -1,8 +1,10 @@
 """Which network? Several specs on the same data, ranked by their error on held-back rows."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -14,11 +16,12 @@ from hopsym.logs.reading import read_logs
 from hopsym.model.system import System, check_system
 from hopsym.numeric import WARMUP
 from hopsym.numeric.scores import Scores, score
-from hopsym.numeric.simulation import Simulation, check_warmup, run_from
+from hopsym.numeric.simulation import LogLike, Simulation, check_warmup, run_from
 from hopsym.results.blocks import Block, Table, Text, sections
+from hopsym.results.docstrings import documented
 from hopsym.results.result import Result
-from hopsym.training.fitting import fit
-from hopsym.training.options import Options
+from hopsym.training.fitting import FIT_HELP, fit
+from hopsym.training.options import OptionKeys, Options
 from hopsym.training.progress import status_line
 from hopsym.training.report import Fit
 
@@ -59,8 +62,19 @@ class RankedFit:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Result):
+    """Systems fitted to the same logs, and ranked by their error on held-back rows.
+
+    Attributes
+    ----------
+    ranking : tuple of RankedFit
+        Best first. Test logs play no part in the order. Each has a `name`, its `fit` to all the
+        data, and `error`, the NMSE on the held-back rows. Where what was required was not reached,
+        `fit` is None and `failure` says why.
+    best : Fit or None
+        The first one's `fit`.
+    """
+
     ranking: tuple[RankedFit, ...]
-    """Best first. Test logs play no part in the order."""
 
     @property
     def best(self) -> Fit | None:
@@ -84,21 +98,45 @@ class Comparison(Result):
         return {"ranking": [entry.to_dict() for entry in self.ranking]}
 
 
+@documented(**FIT_HELP)
 def compare(
     systems: Mapping[str, System] | Sequence[System],
-    logs: Any,
+    logs: LogLike | Sequence[LogLike],
     *,
-    test: Any = None,
+    test: LogLike | Sequence[LogLike] | None = None,
     warmup: int = WARMUP,
     columns: Mapping[str, str] | None = None,
     header: Sequence[str] | None = None,
     progress: bool = True,
-    **options: Any,
+    **options: Unpack[OptionKeys],
 ) -> Comparison:
     """Fit each system to the same logs, with the options of `fit`, and rank them.
 
     Each is fitted to the first three quarters of every log and scored where its free run goes on
-    through the rest. Then it is fitted to everything.
+    through the rest. Then it is fitted to everything. Here `jobs` counts systems fitted at once.
+
+    Parameters
+    ----------
+    systems : list of System, or dict of str to System
+        They must measure the same signals. Those of a list are named "spec 1", "spec 2" and so on.
+    $data
+    $reading
+    $options
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import hopsym as hs
+    >>> t = np.linspace(0, 2, 21)
+    >>> log = {"t": t, "u": np.ones(21), "y": (1 - np.exp(-3 * t)) / 3}
+    >>> ramp = hs.equations({"y": "k*u"}, parameters={"k": "*"})
+    >>> lag = hs.equations({"y": "u - k*y"}, parameters={"k": "*"})
+    >>> [entry.name for entry in hs.compare({"ramp": ramp, "lag": lag}, log).ranking]
+    ['lag', 'ramp']
     """
     jobs = Options.read(options).jobs
     check_warmup(warmup)
@@ -123,7 +161,7 @@ def compare(
                 None if given is None else read_logs(given, system, columns=columns, header=header)
                 for given in (logs, test)
             )
-        keywords = options | {"jobs": 1, "progress": False, "warmup": warmup}
+        keywords = {**options, "jobs": 1, "progress": False, "warmup": warmup}
         calls.append(delayed(_entry)(name, system, data, tests, keywords))
     with status_line(progress) as show, threadpool_limits(1):
         show(f"Fitting {listing(systems)}")

@@ -1,8 +1,10 @@
 """From a spec and logs to a fitted model."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -12,10 +14,11 @@ from hopsym.logs.log import Log
 from hopsym.logs.reading import read_logs
 from hopsym.model.system import System, check_system
 from hopsym.numeric import WARMUP
-from hopsym.numeric.simulation import check_warmup
+from hopsym.numeric.simulation import LOG_HELP, LogLike, check_warmup
+from hopsym.results.docstrings import documented
 from hopsym.training.constraints.requirements import Requirements, unproved
 from hopsym.training.multistart.trainer import Multistart
-from hopsym.training.options import Options
+from hopsym.training.options import OptionKeys, Options, options_help
 from hopsym.training.outcome import Outcome
 from hopsym.training.problem.task import Task, prepare
 from hopsym.training.problem.windows import carried
@@ -28,38 +31,81 @@ from hopsym.training.uncertainty import standard_errors
 
 _OTHER_TRAINERS = {"ga": evolve, "spsa": perturb}
 
+FIT_HELP = {
+    "data": """
+logs : path, dict of arrays, data frame, array or Log, or a list of these
+    The experiments to train on, as `read_log` takes them.
+test : the same, optional
+    Logs that are only scored.
+warmup : int, default 50
+    The leading rows of a test log, which set the initial state and are not scored.
+progress : bool, default True
+    Whether to show a status line, if standard error is a terminal.
+""",
+    "reading": LOG_HELP,
+    "options": options_help(),
+}
+
 
 class FitInterrupted(KeyboardInterrupt):
-    """Ctrl-C during a fit. `system` is the best model so far, of which nothing is proved."""
+    """Ctrl-C during a fit.
+
+    Attributes
+    ----------
+    system : System
+        The best model so far, of which nothing is proved.
+    """
 
     def __init__(self, system: System) -> None:
         super().__init__()
         self.system = system
 
 
+@documented(**FIT_HELP)
 def fit(
     system: System,
-    logs: Any,
+    logs: LogLike | Sequence[LogLike],
     *,
-    test: Any = None,
+    test: LogLike | Sequence[LogLike] | None = None,
     warmup: int = WARMUP,
     columns: Mapping[str, str] | None = None,
     header: Sequence[str] | None = None,
     progress: bool = True,
-    **options: Any,
+    **options: Unpack[OptionKeys],
 ) -> Fit:
     """Choose a system's free parameters so that its free run follows the logs.
 
-    `logs` and `test` are paths, mappings of arrays, data frames, or lists of these. Test logs are
-    only scored, after `warmup` rows. The `options` are those of `hopsym fit`, such as `method`,
-    `require` and `seed`. What is required is proved of the result, or `NotReachedError` is raised.
+    The loss is the NMSE: the mean, over measured signals and samples, of (error / (max - min of
+    that signal))². Each log's initial state is fitted too. An option that is None takes its
+    default, and one of another method is refused.
+
+    Parameters
+    ----------
+    system : System
+        With at least one free parameter.
+    $data
+    $reading
+    $options
+
+    Returns
+    -------
+    Fit
+        Its `system` is the fitted model.
+
+    Raises
+    ------
+    NotReachedError
+        If what is required is not proved of the model, or its relative order fails along the data.
+    FitInterrupted
+        On Ctrl-C, with the best model so far.
 
     Examples
     --------
+    >>> import numpy as np
     >>> import hopsym as hs
     >>> t = np.linspace(0, 2, 21)
     >>> lag = hs.equations({"y": "u - k*y"}, parameters={"k": "*"})
-    >>> result = fit(lag, {"t": t, "u": np.ones(21), "y": (1 - np.exp(-3 * t)) / 3})
+    >>> result = hs.fit(lag, {"t": t, "u": np.ones(21), "y": (1 - np.exp(-3 * t)) / 3})
     >>> round(result.values["k"], 6)
     3.0
     """

@@ -1,13 +1,18 @@
 """The settings of a fit. This module is light, since the command line reads its defaults."""
 
+import re
+import textwrap
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, Literal, Self, TypedDict
 
 from hopsym.certificates import PROPERTIES
 from hopsym.errors import InputError, quoted, suggestion
 
 METHODS = {"lm": "Levenberg-Marquardt", "ga": "the genetic algorithm", "spsa": "SPSA"}
+
+Property = Literal["stable", "contracting", "minimum-phase"]
 
 
 def _option(
@@ -23,9 +28,7 @@ class Options:
     method: str = _option(
         "lm", "Levenberg-Marquardt, the genetic algorithm, or SPSA.", tuple(METHODS)
     )
-    require: tuple[str, ...] = _option(
-        (), "Fail unless this is proved of the model. May be repeated.", PROPERTIES
-    )
+    require: tuple[str, ...] = _option((), "Fail unless this is proved of the model.", PROPERTIES)
     horizon: str = _option("free-run", "What is predicted in training.", ("free-run", "one-step"))
     seed: int = _option(0, "The same seed gives the same model.", least=0)
     jobs: int | None = _option(None, "Parallel restarts. [default: all cores]", int, least=1)
@@ -62,7 +65,7 @@ class Options:
     )
 
     @classmethod
-    def read(cls, given: dict[str, Any]) -> Self:
+    def read(cls, given: Mapping[str, Any]) -> Self:
         """Check options from a caller, and refuse one that would be ignored."""
         known = {option.name: option for option in fields(cls)}
         given = {name: value for name, value in given.items() if value is not None}
@@ -88,6 +91,48 @@ class Options:
                 f"population of {options.population}."
             )
         return options
+
+
+class OptionKeys(TypedDict, total=False):
+    """`Options` as keywords, for type checkers. A test holds the two equal."""
+
+    method: Literal["lm", "ga", "spsa"] | None
+    require: Property | Collection[Property] | None
+    horizon: Literal["free-run", "one-step"] | None
+    seed: int | None
+    jobs: int | None
+    evaluator: Literal["kernel", "numpy"] | None
+    iterations: int | None
+    restarts: int | None
+    penalty: float | None
+    separately: bool | None
+    noise: float | None
+    polish: bool | None
+    population: int | None
+    parents: int | None
+    children: int | None
+    mutation: float | None
+    target: float | None
+    gain: float | None
+    gain_delay: float | None
+    gain_decay: float | None
+    probe: float | None
+    probe_decay: float | None
+    stabilise: bool | None
+
+
+def options_help() -> str:
+    """List the options as a docstring does."""
+    lines = []
+    for option in fields(Options):
+        kind, default = option.metadata["kind"], option.default
+        said = f"{{{', '.join(map(repr, kind))}}}" if isinstance(kind, tuple) else kind.__name__
+        said += " or a list of these" if isinstance(default, tuple) else ""
+        said += ", optional" if default in (None, ()) else f", default {default!r}"
+        methods = "".join(f"For method {method!r}: " for method in option.metadata["methods"])
+        meaning = re.sub(r"--(\w+)", r"`\1`", methods + option.metadata["help"])
+        lines += [f"{option.name} : {said}", textwrap.indent(textwrap.fill(meaning, 92), "    ")]
+    return "\n".join(lines)
 
 
 def _check(name: str, value: Any, kind: Any, least: float = 0, most: float = 1e18) -> None:

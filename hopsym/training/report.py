@@ -43,6 +43,42 @@ class Fit(Result):
     """A fitted `system` with its errors and verdicts, which are worked out when first asked for.
 
     Every error is that of a free run under an accurate solver, except `trained_nmse`.
+
+    Attributes
+    ----------
+    system : System
+        The fitted model, which the other functions take.
+    values : dict of str to float
+        Those of the free parameters.
+    standard_errors : dict of str to float
+        For a system of equations. Infinite where the data do not determine the parameter.
+    runs, tests : tuple of Simulation
+        One for each training log, from its fitted initial state, and one for each test log.
+    trained_nmse : float
+        What the trainer reached, at its own horizon.
+    held_back_nmse : float or None
+        By cross-validation on the training logs, for a network under the default method.
+    history : ndarray
+        The training NMSE after each iteration or generation.
+    poles, zeros : ndarray or None
+        At the operating point. None where they are not defined, as away from an equilibrium.
+    stability : Stability
+        As far as 5 seconds decide it.
+    zero_dynamics : ZeroDynamics
+    why_not_stable : str
+        Why stability was not imposed, or empty.
+    notes : list of str
+        What to know before trusting the model.
+    remarks : tuple of str
+        Those notes that arose in training.
+    logs, test_logs : tuple of Log
+    initial_states : ndarray
+        (logs, states).
+    is_free_run : bool
+        Whether the trainer followed each log from end to end, with no restart.
+    options : Options
+        Each option of `fit` as an attribute, defaults included.
+    warmup : int
     """
 
     system: System
@@ -51,19 +87,13 @@ class Fit(Result):
     test_logs: tuple[Log, ...]
     warmup: int
     initial_states: np.ndarray
-    """(logs, states)."""
     history: np.ndarray
-    """The training NMSE after each iteration or generation."""
     trained_nmse: float
-    """What the trainer reached, at its own horizon."""
     held_back_nmse: float | None
-    """By cross-validation on the training logs, for a network under the default method."""
     why_not_stable: str
     standard_errors: dict[str, float]
-    """For a system of equations. Infinite where the data do not determine the parameter."""
     remarks: tuple[str, ...]
     is_free_run: bool
-    """Whether the trainer followed each log from end to end, with no restart."""
 
     @property
     def method(self) -> str:
@@ -75,7 +105,6 @@ class Fit(Result):
 
     @cached_property
     def runs(self) -> tuple[Simulation, ...]:
-        """On the training logs, from their fitted initial states."""
         starts = zip(self.logs, self.initial_states, strict=True)
         return tuple(run_from(self.system, log, start) for log, start in starts)
 
@@ -102,7 +131,6 @@ class Fit(Result):
 
     @cached_property
     def poles(self) -> np.ndarray | None:
-        """The eigenvalues at the operating point, if that is an equilibrium."""
         point = operating_point(self.system)
         if point.is_equilibrium:
             with suppress(InputError):  # there is no finite slope
