@@ -26,7 +26,7 @@ from hopsym.structure.zeros.zero_dynamics import ZeroDynamics, zero_dynamics
 
 @dataclass(frozen=True, repr=False)
 class Check(Judgement):
-    """All that `hopsym check` prints.
+    """The analyses of one system, and a `verdict` on what was required of it.
 
     Attributes
     ----------
@@ -102,6 +102,30 @@ def check(
     seconds: float = DEFAULT_SECONDS,
 ) -> Check:
     """Find the relative order, the zero dynamics and the stability, with proof.
+
+    Parameters
+    ----------
+    system : System
+    relative_order : int or list of int, optional
+        Require this order at the point: one for all outputs, or one for each.
+    require : {'stable', 'contracting', 'minimum-phase'} or a list of these, optional
+        Require these properties.
+    chain : bool, default False
+        Add the `output_chain` of each output that an input reaches.
+    normal_form : bool, default False
+        Add the `normal_form`.
+    ranks : bool, default False
+        Add `accessibility`, `observability` and `feedback_linearizability`.
+    rate, gain, equilibria, region : bool, default False
+        Add a contraction rate, a bound on the incremental gain, the equilibria or their regions of
+        attraction, as `stability` does.
+    seconds : float, default 60
+        The time budget for stability, and again for that of the zero dynamics.
+
+    Returns
+    -------
+    Check
+        A requirement that fails raises nothing, and shows in its `verdict`.
 
     Examples
     --------

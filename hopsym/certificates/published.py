@@ -41,7 +41,19 @@ class PublishedTest:
 
 @dataclass(frozen=True, repr=False)
 class PublishedTests(Result):
-    """What each published test says, by name, and the `exact` finding to hold it against."""
+    """What each published test says, beside the exact one. It has no truth value.
+
+    Attributes
+    ----------
+    tests : dict of str to PublishedTest
+        Under "norm_1", "norm_2", "norm_inf", "theorem_9", "lmi_34", "lmi_40_ker_W" and
+        "lmi_40_ker_WT". Each has `passes`, which is None if it could not be run, a `detail`, and
+        any `disagreement` with the exact test.
+    exact : Finding
+        That of the exact test.
+    reduced : (ndarray, ndarray)
+        The matrices A and W of (11), on which every published test works.
+    """
 
     tests: dict[str, PublishedTest]
     exact: Finding
@@ -65,15 +77,25 @@ class PublishedTests(Result):
 
 
 def published_tests(system: System) -> PublishedTests:
-    """Run the norm test (13), Theorem 9 and the LMIs (34) and (40) on a two-layer network.
+    """Run the norm test (13), Theorem 9 and the LMIs (34) and (40) of Patan's paper.
 
+    They are unsound: each can pass an unstable network, so take a verdict from `stability`.
     LMI (40) is run as printed, on the kernel of W, and on that of W', which its lemma calls for.
+
+    Parameters
+    ----------
+    system : System
+        A locally recurrent network of two layers, with numbers in a1, b1, slope1, a2 and w2.
+
+    Returns
+    -------
+    PublishedTests
 
     Examples
     --------
     >>> import hopsym as hs
     >>> given = {"a1": [0, -4], "b1": [1, 0], "slope1": [1], "a2": [0, 0], "w2": [0.25]}
-    >>> test = published_tests(hs.locally_recurrent([1, 1], matrices=given)).tests["lmi_34"]
+    >>> test = hs.published_tests(hs.locally_recurrent([1, 1], matrices=given)).tests["lmi_34"]
     >>> test.passes, test.disagreement
     (True, 'the exact test shows that the network is unstable')
     """

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hopsym.errors import InputError
 
@@ -25,14 +25,24 @@ class Reduced(NamedTuple):
 
 
 class Stabilised(NamedTuple):
+    """What the stabilising procedure of Patan's paper makes of a network.
+
+    Attributes
+    ----------
+    w2 : ndarray
+        The weights between the two layers, shrunk if that was needed and could help.
+    norm_sum : float
+        The left side of (13), with those weights.
+    reached : bool
+        Whether `norm_sum` is below 1. Only the exact test says whether the network is stable.
+    """
+
     w2: Array
-    """The weights between the two layers, shrunk if that was needed and could help."""
     norm_sum: float
     reached: bool
-    """Whether `norm_sum` is below 1. Only the exact test says whether the network is stable."""
 
 
-def reduce_network(matrices: Mapping[str, Array], nu: float = 1.0) -> Reduced:
+def reduce_network(matrices: Mapping[str, ArrayLike], nu: float = 1.0) -> Reduced:
     """Form (11) from a two-layer network's a1, b1, slope1, a2 and w2.
 
     Examples
@@ -71,15 +81,29 @@ def norm_sum(reduced: Reduced, norm: float = 2) -> float:
     return float(np.linalg.norm(reduced.A, norm) + np.linalg.norm(reduced.W, norm))
 
 
-def stabilise(matrices: Mapping[str, Array], nu: float = 1.0, norm: float = 2) -> Stabilised:
+def stabilise(matrices: Mapping[str, ArrayLike], nu: float = 1.0, norm: float = 2) -> Stabilised:
     """Apply the paper's Table 1: scale w2 to norm 1/j, for the least j > 1 that satisfies (13).
 
     The printed loop never ends if the norm of A is 1 or more, as it is whenever nu = 1 and the
     order exceeds 1; then w2 is returned as it is. The loop may also stop at a sum of exactly 1,
     where (13) fails; then j is one more.
 
+    Parameters
+    ----------
+    matrices : dict of str to array_like
+        A two-layer network's a1, b1, slope1, a2 and w2, each with a row for each neuron.
+    nu : float, default 1
+        The factor from one state of a filter to the next.
+    norm : {1, 2, inf}, default 2
+        The induced norm in (13).
+
+    Returns
+    -------
+    Stabilised
+
     Examples
     --------
+    >>> from hopsym.certificates.published_norms import stabilise
     >>> given = {"a1": [[0.1]], "b1": [[1]], "slope1": [[1]], "a2": [[0.7]], "w2": [[2]]}
     >>> stabilise(given)
     Stabilised(w2=array([[0.25]]), norm_sum=0.95, reached=True)

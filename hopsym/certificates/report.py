@@ -17,26 +17,43 @@ _MOST_LISTED = 12
 
 @dataclass(frozen=True, repr=False)
 class Stability(Judgement):
-    """Three findings, and whatever else was asked for; what was not is None."""
+    """Three findings, and whatever else was asked for; what was not is None.
+
+    Attributes
+    ----------
+    locally_stable : Finding
+        The equilibrium at the operating point attracts the starts near it.
+    stable : Finding
+        Each constant input has one equilibrium, which is globally asymptotically stable.
+    contracting : Finding
+        Under any one input signal, all trajectories approach each other exponentially.
+    inputs : dict of str to float
+        Those of the operating point, at which `equilibria` and `regions` hold.
+    rate, gain : Bound or None
+        Its `value` is a proved lower bound on the rate or upper bound on the gain, or else None
+        with a `reason`.
+    equilibria : tuple of Equilibrium, or None
+        Those that a search found and verified, each with its `state` and the verdict
+        `locally_stable`. Unless `stable` is proved, there may be more.
+    regions : tuple of RegionOfAttraction, or None
+        Ellipsoids (x - `centre`)ᵀ `P` (x - `centre`) ≤ 1 about up to 8 locally stable equilibria,
+        unless `stable` is proved.
+    note : str
+        Why there are no regions.
+    cut_short : str
+        Says so if the time budget cut the search for equilibria short.
+    """
 
     locally_stable: Finding
-    """The equilibrium at the operating point attracts the starts near it."""
     stable: Finding
-    """Each constant input has one equilibrium, which is globally asymptotically stable."""
     contracting: Finding
-    """Under any one input signal, all trajectories approach each other exponentially."""
     inputs: dict[str, float]
-    """Those of the operating point, at which `equilibria` and `regions` hold."""
     rate: Bound | None = None
     gain: Bound | None = None
     equilibria: tuple[Equilibrium, ...] | None = None
-    """Those that a search found and verified. Unless `stable` is proved, there may be more."""
     regions: tuple[RegionOfAttraction, ...] | None = None
-    """One for each locally stable equilibrium that has one, unless `stable` is proved."""
     note: str = ""
-    """Why there are no regions."""
     cut_short: str = ""
-    """Says so if the time budget cut the search for equilibria short."""
 
     @property
     def findings(self) -> dict[str, Finding]:

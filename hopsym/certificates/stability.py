@@ -44,16 +44,30 @@ def stability(
 
     Contracting implies stable, which implies locally stable; neither converse holds. "Proved" has
     a certificate and "refuted" a witness, each checked in ball arithmetic against the system's
-    own numbers. What the tests leave open, or cannot reach in about `seconds`, is "unknown".
+    own numbers. What the tests leave open is "unknown".
 
-    On request it adds the contraction `rate`, a bound on the incremental `gain`, the `equilibria`
-    at the point's input, and a `region` of attraction about each stable one.
+    Parameters
+    ----------
+    system : System
+    rate, gain : bool, default False
+        Also prove a contraction rate, or a bound on the incremental L2 gain. Both are for
+        continuous networks that are proved contracting.
+    equilibria : bool, default False
+        Also list the equilibria at the point's input.
+    region : bool, default False
+        List them and, for a continuous network, prove a region of attraction about the stable ones.
+    seconds : float, default 60
+        The time budget. What it cuts short is unknown. A step that has begun may overrun it.
+
+    Returns
+    -------
+    Stability
 
     Examples
     --------
     >>> import hopsym as hs
     >>> spiral = {"B": [1, 1], "W": [[0, 6], [-6, 0]], "Gamma": [[1], [0]]}
-    >>> stability(hs.hopfield(2, matrices=spiral))
+    >>> hs.stability(hs.hopfield(2, matrices=spiral))
     Stability
       locally stable: proved (the slowest eigenvalue at the point is -1 ± 6j)
       stable: proved (by diagonal stability)
@@ -81,9 +95,21 @@ def stability(
 def prove(system: System, claim: str, seconds: float = DEFAULT_SECONDS) -> Finding:
     """Seek a certificate of "stable" or "contracting", with no search for a witness.
 
+    Parameters
+    ----------
+    system : System
+    claim : {'stable', 'contracting'}
+    seconds : float, default 60
+        The time budget. What it cuts short is unknown.
+
+    Returns
+    -------
+    Finding
+
     Examples
     --------
     >>> import hopsym as hs
+    >>> from hopsym.certificates.stability import prove
     >>> prove(hs.hopfield(1, matrices={"B": [1], "W": [[0.9]], "Gamma": [[1]]}), "contracting")
     contracting: proved (by the M-matrix test)
     """

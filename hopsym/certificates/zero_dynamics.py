@@ -21,11 +21,23 @@ def zero_dynamics_stability(
     """Say whether, with the outputs held at the point, every remaining motion settles at one state.
 
     The zero dynamics of a chain network are a network again, and get the same tests. The evidence
-    refers to `zero_dynamics(system).system`. Pass a `ZeroDynamics` that you already have.
+    refers to `zero_dynamics(system).system`.
+
+    Parameters
+    ----------
+    system : System or ZeroDynamics
+        Pass a `ZeroDynamics` that you already have, to save finding it again.
+    seconds : float, default 60
+        The time budget. What it cuts short is unknown.
+
+    Returns
+    -------
+    Finding
 
     Examples
     --------
     >>> import hopsym as hs
+    >>> from hopsym.certificates.zero_dynamics import zero_dynamics_stability
     >>> matrices = {"B": [1, 1], "W": [[0, 0.5], [0, 0]], "Gamma": [[1], [1]]}
     >>> zero_dynamics_stability(hs.hopfield(2, matrices=matrices))
     stable: proved (by the M-matrix test)

@@ -37,17 +37,31 @@ def to_c(
     name: str | None = None,
     substeps: int | None = None,
 ) -> str:
-    """Return C99 for a model or a controller, and write it to `path` if that is given.
+    """Return one C99 file for a model or a controller, which needs only <math.h>.
 
     The functions are `name`_init, _dynamics, _outputs and _step. They work in the log's units,
-    allocate nothing and keep no state. A continuous system is stepped by the solver of `simulate`
-    or, if `substeps` is given, by that many Runge-Kutta steps.
-    Your own names appear only in comments.
+    allocate nothing and keep no state. Your own names appear only in comments.
+
+    Parameters
+    ----------
+    system : System
+        With a value for every parameter.
+    path : path, optional
+        A file to write the code to.
+    name : str, optional
+        The prefix of the names in C. By default "model" or "controller".
+    substeps : int, optional
+        Step a continuous system by this many Runge-Kutta steps, in constant time and with no check
+        of the error. By default it is stepped by the solver of `simulate`.
+
+    Returns
+    -------
+    str
 
     Examples
     --------
     >>> import hopsym as hs
-    >>> code = to_c(hs.equations({"y": "u - y"}), name="lag")
+    >>> code = hs.to_c(hs.equations({"y": "u - y"}), name="lag")
     >>> "int lag_step(double x[], const double u[], double dt)" in code
     True
     """

@@ -30,12 +30,23 @@ _PREAMBLE = r"""\documentclass{article}
 
 
 def to_latex(subject: System | Result, path: FilePath | None = None) -> str:
-    r"""Return a document for pdflatex, and write it to `path` if that is given.
+    r"""Return a document for pdflatex.
+
+    Parameters
+    ----------
+    subject : System or result
+        Such as a `Fit`, a `Check` or a `Controller`.
+    path : path, optional
+        A file to write the document to.
+
+    Returns
+    -------
+    str
 
     Examples
     --------
     >>> import hopsym as hs
-    >>> print(to_latex(hs.equations({"θ": "u - θ"})).splitlines()[-2])
+    >>> print(hs.to_latex(hs.equations({"θ": "u - θ"})).splitlines()[-2])
     \row{\dot{\theta}}{-\theta + u}
     """
     if not isinstance(subject, Result):

@@ -1,11 +1,13 @@
 """Pictures of results."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
 from pathlib import PurePath
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,6 +21,7 @@ from hopsym.files import FilePath
 from hopsym.model.system import System, check_system
 from hopsym.numeric.simulation import Simulation
 from hopsym.operating_point.linearization import linearize
+from hopsym.results.docstrings import documented
 from hopsym.structure.zeros.zero_dynamics import ZeroDynamics, zero_dynamics
 from hopsym.training.report import Fit
 
@@ -37,23 +40,50 @@ class Panel:
 
 
 Panels = list[list[Panel]]
+Plottable = System | Simulation | Fit | ClosedLoop | ZeroDynamics
+PanelKind = Literal["response", "inputs", "residuals", "learning", "poles", "portrait"]
+
+_HELP = {
+    "result": "result : System, Simulation, Fit, ClosedLoop or ZeroDynamics",
+    "options": """
+kind : {'response', 'inputs', 'residuals', 'learning', 'poles', 'portrait'}, optional
+    Draw only these panels. A simulation has the first three, and a closed loop the first two.
+    A fit has all six, the portrait only on request. A system has the last two, and zero
+    dynamics have 'poles'.
+plant : System, optional
+    Draw the phase portrait of a system or a fit over this plant's.
+""",
+}
 
 
+@documented(**_HELP)
 def plot(
-    result: Any, ax: Any = None, *, kind: str | None = None, plant: System | None = None
-) -> Any:
-    """Draw a result, and return the axes: one, or a flat array of them.
+    result: Plottable,
+    ax: Axes | Sequence[Axes] | np.ndarray | None = None,
+    *,
+    kind: PanelKind | None = None,
+    plant: System | None = None,
+) -> Any:  # as for pyplot.subplots, since a union would need narrowing at every call
+    """Draw a system or a result.
 
-    `kind` picks panels: "response", "inputs", "residuals", "learning", "poles" or "portrait".
-    Given `ax`, which is one axes or several, the leading panels are drawn there. Otherwise all
-    are drawn in a new pyplot figure. With a `plant`, a system or a fit is drawn as a phase
-    portrait over that plant's.
+    Parameters
+    ----------
+    $result
+    ax : matplotlib.axes.Axes or a list of them, optional
+        Where to draw the leading panels. By default all are drawn in a new pyplot figure.
+    $options
+
+    Returns
+    -------
+    matplotlib.axes.Axes or ndarray
+        `ax` if it is given. Otherwise the one new axes, or a flat array of them.
 
     Examples
     --------
+    >>> from matplotlib.figure import Figure
     >>> import hopsym as hs
     >>> run = hs.simulate(hs.equations({"y": "u - y"}), {"t": [0, 1, 2], "u": [1, 1, 1]})
-    >>> plot(run, Figure().add_subplot(), kind="inputs").get_ylabel()
+    >>> hs.plot(run, Figure().add_subplot(), kind="inputs").get_ylabel()
     'u'
     """
     layout = _layout(result, kind, plant)
@@ -62,7 +92,7 @@ def plot(
 
         drawn = _fill(pyplot.figure(layout="constrained"), layout)
         return drawn[0] if len(drawn) == 1 else np.array(drawn)
-    given, wanted = np.ravel(ax), [panel for row in layout for panel in row]
+    given, wanted = np.asarray(ax).ravel(), [panel for row in layout for panel in row]
     if len(given) > len(wanted) or not all(isinstance(axes, Axes) for axes in given):
         raise InputError(
             f"ax must be matplotlib axes, for at most {counted(len(wanted), 'panel')}."
@@ -72,10 +102,33 @@ def plot(
     return ax
 
 
+@documented(**_HELP)
 def save_plot(
-    result: Any, path: FilePath, *, kind: str | None = None, plant: System | None = None
+    result: Plottable, path: FilePath, *, kind: PanelKind | None = None, plant: System | None = None
 ) -> None:
-    """Write what `plot` draws to a file, without pyplot or a display."""
+    """Write what `plot` draws to a file, without pyplot or a display.
+
+    Parameters
+    ----------
+    $result
+    path : path
+        Its ending gives the type of picture, such as .png, .svg or .pdf.
+    $options
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import hopsym as hs
+    >>> from hopsym.export.plots import save_plot
+    >>> run = hs.simulate(hs.equations({"y": "u - y"}), {"t": [0, 1, 2], "u": [1, 1, 1]})
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> save_plot(run, f"{folder.name}/run.png", kind="response")
+    >>> folder.cleanup()
+    """
     check_picture_path(path)
     figure = Figure(layout="constrained")
     _fill(figure, _layout(result, kind, plant))
@@ -108,7 +161,7 @@ def _fill(figure: Figure, layout: Panels) -> list[Axes]:
     return drawn
 
 
-def _layout(result: Any, kind: str | None, plant: System | None) -> Panels:
+def _layout(result: object, kind: str | None, plant: System | None) -> Panels:
     if isinstance(result, Fit) and (plant or kind == "portrait"):
         result = result.system
     if plant:

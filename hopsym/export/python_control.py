@@ -1,7 +1,9 @@
 """A system for the python-control library."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import sympy as sp
@@ -11,28 +13,50 @@ from hopsym.model.system import System, check_system
 from hopsym.numeric.functions import to_numpy
 from hopsym.operating_point import linearization
 from hopsym.operating_point.point import operating_point
-from hopsym.symbolic.reader import expression
+from hopsym.symbolic.names import ByName
+from hopsym.symbolic.reader import ExpressionLike, expression
+
+if TYPE_CHECKING:
+    import control
 
 
 def to_control(
     system: System,
     *,
     linearize: bool = False,
-    at: Mapping[str, Any] | None = None,
+    at: ByName[ExpressionLike] | None = None,
     signals: Sequence[str] | None = None,
     name: str | None = None,
-) -> Any:
-    """Return a `control.NonlinearIOSystem` with named signals, in the log's units.
+) -> control.NonlinearIOSystem | control.StateSpace:
+    """Return the system for python-control, with named signals, in the log's units.
 
-    With `linearize`, return the `control.StateSpace` of the exact Jacobians at the operating
-    point, or `at` the states and inputs named there. The outputs are the `signals` named; by
-    default, the system's outputs and then its other measured signals.
+    Parameters
+    ----------
+    system : System
+        With a value for every parameter.
+    linearize : bool, default False
+        Return the `StateSpace` of the exact Jacobians at the operating point.
+    at : dict of str to float, optional
+        Linearise, with these states and inputs in place of the operating point's.
+    signals : str or list of str, optional
+        The outputs to keep. By default, the system's outputs and then its other measured signals.
+    name : str, optional
+        The system's name in python-control.
+
+    Returns
+    -------
+    control.NonlinearIOSystem or control.StateSpace
+
+    Raises
+    ------
+    ImportError
+        If python-control is not installed.
 
     Examples
     --------
     >>> import hopsym as hs
     >>> tank = hs.equations({"level": "u - 2*sqrt(level)"})
-    >>> to_control(tank, at={"level": 4}).A.tolist()
+    >>> hs.to_control(tank, at={"level": 4}).A.tolist()
     [[-0.5]]
     """
     check_system(system)
@@ -78,7 +102,7 @@ def to_control(
     return control.NonlinearIOSystem(update if system.states else None, output, **labels)
 
 
-def _point(system: System, given: Mapping[str, Any]) -> dict[sp.Symbol, sp.Expr]:
+def _point(system: System, given: ByName[ExpressionLike]) -> dict[sp.Symbol, sp.Expr]:
     point = dict(operating_point(system).values)
     variables = {variable.name: variable for variable in point}
     for key, value in given.items():

@@ -1,7 +1,8 @@
 """A controller that inverts a model."""
 
+from __future__ import annotations
+
 from dataclasses import replace
-from typing import Any
 
 import sympy as sp
 
@@ -9,7 +10,7 @@ from hopsym.errors import listing
 from hopsym.feedback.draft import Draft
 from hopsym.feedback.law import Inversion, write_law
 from hopsym.feedback.observer import estimate_states, resting_guess
-from hopsym.feedback.options import gentle_orders, read_channels, read_limits
+from hopsym.feedback.options import LimitsLike, PolesLike, gentle_orders, read_channels, read_limits
 from hopsym.feedback.suitability import (
     require_gain,
     require_minimum_phase,
@@ -29,22 +30,46 @@ from hopsym.symbolic.walk import substitute
 
 
 def linearizing_controller(
-    model: System, *, poles: Any = None, integral: bool | float = True, limits: Any = None
+    model: System,
+    *,
+    poles: PolesLike | None = None,
+    integral: bool | float = True,
+    limits: LimitsLike | None = None,
 ) -> Controller:
     """Return the feedback with which each output follows its target with the chosen `poles`.
 
-    An output takes as many poles as its relative order: one number for all, a list, or a mapping
-    from outputs to these. By default they lie at the model's own rate. `integral` may be the pole
-    of the integral action. `limits` is (lowest, highest), or a mapping from inputs to such pairs.
+    For an output of relative order r, the law solves y^(r) = drift(x) + gain(x) u for u. If a is
+    the polynomial of the poles, an exact model then obeys a(d/dt) y = a(0) target.
 
-    A model that is not proved minimum phase, or whose gain vanishes in the range of its data, is
-    refused with a `NotReachedError`.
+    Parameters
+    ----------
+    model : System
+        With as many outputs as inputs, and a value for every parameter.
+    poles : complex, list of complex, or dict of these by output, optional
+        An output takes as many as its relative order, or more if the input enters nonlinearly.
+        One number serves for all. They lie left of 0 or, for a discrete model, inside the unit
+        circle. By default they are at the model's own rate.
+    integral : bool or float, default True
+        Whether to remove steady errors, or the pole with which to. True is as fast as the slowest
+        of the output's poles.
+    limits : (float, float), or dict of these by input, optional
+        The lowest and highest input. None or infinity leaves a side open.
+
+    Returns
+    -------
+    Controller
+
+    Raises
+    ------
+    NotReachedError
+        If the relative order or minimum phase is not known to hold at the point, the gain vanishes
+        in the range of the model's data, or the unmeasured states cannot be estimated.
 
     Examples
     --------
     >>> import hopsym as hs
     >>> lag = hs.equations({"y": "2*u - tanh(y)"})
-    >>> linearizing_controller(lag, poles=-4, integral=False).law
+    >>> hs.linearizing_controller(lag, poles=-4, integral=False).law
     {'u': -2*y + 2*y_target + tanh(y)/2}
     """
     check_system(model)

@@ -1,5 +1,7 @@
 """A controller tried on a plant."""
 
+from __future__ import annotations
+
 import math
 import os
 from collections.abc import Iterator, Mapping
@@ -10,6 +12,7 @@ import numpy as np
 
 from hopsym.errors import InputError, listing, located
 from hopsym.feedback import trial
+from hopsym.feedback.options import PerSignal
 from hopsym.feedback.sampled import run_sampled
 from hopsym.feedback.suitability import fault_at_rest
 from hopsym.feedback.wiring import Wiring
@@ -42,25 +45,43 @@ _ROUNDING = 1e-12  # of the largest state
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ClosedLoop(Result):
-    """The response to a step of the targets. Index it by the name of a signal or an input."""
+    """The response to a step of the targets. Index it by the name of a signal or an input.
+
+    Attributes
+    ----------
+    controller : Controller
+    plant : System
+    system : System or None
+        The loop, with the targets as its inputs. None where the controller is sampled.
+    targets : dict of str to float
+    response : Log
+        The plant's signals, and the inputs that the law sets.
+    time : ndarray
+        That of each sample.
+    states : ndarray
+        (samples, states): the plant's, then the controller's.
+    singular_time : float or None
+        When a gain that the law divides by first reached 0, if one did.
+    failure : (time, cause) or None
+        Why the run could not be computed to its end.
+    runaways : tuple of str
+        The inputs that move ever further, and the states that move ever faster.
+    refusal : str
+        Why the model says that the target cannot be held, whatever this run shows; or empty.
+    notes : tuple of str
+    """
 
     controller: Controller
     plant: System
     system: System | None
-    """The loop, with the targets as its inputs. None where the controller is sampled."""
     targets: dict[str, float]
     response: Log
     states: np.ndarray
-    """(samples, states): the plant's, then the controller's."""
     singular_time: float | None
-    """When a gain that the law divides by first reached 0, if one did."""
     failure: Failure | None
-    """Why the run could not be computed to its end."""
     runaways: tuple[str, ...]
-    """The inputs that move ever further, and the states that move ever faster."""
     notes: tuple[str, ...]
     refusal: str = ""
-    """Why the model says that the target cannot be held, whatever this run shows."""
 
     @property
     def time(self) -> np.ndarray:
@@ -160,23 +181,42 @@ class ClosedLoop(Result):
 def closed_loop(
     controller: Controller,
     plant: System | FilePath | None = None,
-    target: Any = None,
+    target: PerSignal[float] | None = None,
     *,
     duration: float | None = None,
     initial_state: Mapping[str, float] | None = None,
     sample_time: float | None = None,
 ) -> ClosedLoop:
-    """Step the targets, and run the controller on a plant: a system, a spec, or its own model.
+    """Step the targets, and run a controller on a plant.
 
-    `target` is a number, a list, or a mapping from outputs. The plant starts at rest, apart from
-    what its point or `initial_state` names. With `sample_time`, or if only one of the two is
-    discrete, the controller reads the plant at intervals and holds its output between them.
+    Parameters
+    ----------
+    controller : Controller
+        From `linearizing_controller`.
+    plant : System or path, optional
+        Its signals are matched by name. By default, the controller's own model.
+    target : float, list of float, or dict of str to float, optional
+        For all outputs, for each, or for those named, while the others stay where they are. By
+        default each steps by about a tenth of its range in training, else of its size, else of 1.
+    duration : float, optional
+        By default 20 of the slowest pole's time constants, and up to nine times that while the
+        loop is still closing in.
+    initial_state : dict of str to float, optional
+        States of the plant. It starts at rest, apart from what this or its point names.
+    sample_time : float, optional
+        With this, or if only one of the two is discrete, the controller reads the plant at
+        intervals and holds its output between them.
+
+    Returns
+    -------
+    ClosedLoop
+        A loop that fails or does not settle raises nothing. Its `settling_time` is None.
 
     Examples
     --------
     >>> import hopsym as hs
     >>> controller = hs.linearizing_controller(hs.equations({"y": "u - y**3"}), poles=-1)
-    >>> round(float(closed_loop(controller, target=2, duration=1)["y"][-1]), 6)  # 2 - 2/e
+    >>> round(float(hs.closed_loop(controller, target=2, duration=1)["y"][-1]), 6)  # 2 - 2/e
     1.264241
     """
     if not isinstance(controller, Controller):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import sympy as sp
@@ -12,11 +12,18 @@ from hopsym.model.controller import Channel
 from hopsym.model.system import System
 from hopsym.operating_point.linearization import linearize
 from hopsym.operating_point.point import Values
+from hopsym.symbolic.names import ByName
 from hopsym.symbolic.numbers import exact
 
 _MOST_LAGS = 4
 
 Limits = dict[str, tuple[float, float]]
+
+Value = TypeVar("Value")
+PerSignal: TypeAlias = Value | Sequence[Value] | np.ndarray | ByName[Value]
+"""One value for all signals, one for each in order, or some by name."""
+PolesLike = PerSignal[complex | Sequence[complex] | np.ndarray]
+LimitsLike = PerSignal[Sequence[float | None] | np.ndarray]
 
 
 def rounded(number: float, digits: int) -> sp.Expr:

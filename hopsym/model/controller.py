@@ -42,32 +42,52 @@ class Channel:
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Controller(Result, System):
-    """A system from the targets and the plant's measurements to the plant's inputs."""
+    """A system from the targets and the plant's measurements to the plant's inputs.
+
+    Attributes
+    ----------
+    law : dict of str to sympy.Expr
+        Each input of the plant, in the controller's own inputs and states.
+    targets, measurements : tuple of sympy.Symbol
+        Its inputs, in this order. There is a target for each output of the model.
+    model : System
+        What was inverted, with the point of the design.
+    channels : tuple of Channel
+        For each `output`, its `poles`, and that of the `integral` action or None.
+    limits : tuple of (str, (float, float))
+        The lowest and highest value of each limited input of the plant.
+    sources : tuple of (str, str)
+        For each state of the model that is needed: "measured NAME", "model" or "observer".
+    start : tuple of sympy.Expr
+        The controller's first state, in its first inputs, for a start without a bump.
+    steps : tuple of (sympy.Symbol, sympy.Expr)
+        The law in named steps, each from the earlier ones.
+    updates : tuple of sympy.Expr
+        The dynamics, in those names.
+    divisors : tuple of sympy.Expr
+        The gains that the law divides by, in the controller's own inputs and states.
+    findings : tuple of str
+        What the design found of the relative order, the zero dynamics and the gain.
+    notes : tuple of str
+    """
 
     model: System
     channels: tuple[Channel, ...]
     limits: tuple[tuple[str, tuple[float, float]], ...]
     sources: tuple[tuple[str, str], ...]
-    """For each state of the model that is needed: "measured NAME", "model" or "observer"."""
     start: tuple[sp.Expr, ...]
-    """The controller's first state, in its first inputs, for a start without a bump."""
     steps: tuple[tuple[sp.Symbol, sp.Expr], ...]
-    """The law in named steps, each from the earlier ones."""
     updates: tuple[sp.Expr, ...]
-    """The dynamics, in those names."""
     divisors: tuple[sp.Expr, ...]
-    """The gains that the law divides by, in the controller's own inputs and states."""
     findings: tuple[str, ...]
     notes: tuple[str, ...]
 
     @property
     def law(self) -> dict[str, sp.Expr]:
-        """Each input of the plant, in the controller's own inputs and states."""
         return self.outputs
 
     @property
     def targets(self) -> tuple[sp.Symbol, ...]:
-        """The leading inputs, one for each output of the model."""
         return self.inputs[: len(self.channels)]
 
     @property

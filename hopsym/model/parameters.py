@@ -29,7 +29,21 @@ PRIOR_WEIGHTS = {
 
 @dataclass(frozen=True)
 class Parameter:
-    """A named constant. A free one is what a fit chooses, and has no `value` until then."""
+    """A named constant. A free one is what a fit chooses, and has no `value` until then.
+
+    Attributes
+    ----------
+    name : str
+    symbol : sympy.Symbol
+        What stands for it in the equations.
+    value : sympy.Expr or None
+        An exact number.
+    free : bool
+    start, min, max : sympy.Expr or None
+        Where a fit starts, and the bounds that it keeps.
+    role : str
+        "physical", "linear", "neuron", "offset" or "scale", which sets its weight in the penalty.
+    """
 
     symbol: sp.Symbol
     value: sp.Expr | None = None

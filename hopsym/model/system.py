@@ -17,10 +17,10 @@ from hopsym.model.parameters import Parameter, Role, Scaling
 from hopsym.model.records import Sampling, Span, Training
 from hopsym.results.latex import as_math
 from hopsym.results.text import as_text
-from hopsym.symbolic.names import symbol, unused
+from hopsym.symbolic.names import ByName, symbol, unused
 from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.printer import TextPrinter
-from hopsym.symbolic.reader import expression
+from hopsym.symbolic.reader import ExpressionLike, expression
 from hopsym.symbolic.walk import substitute, substitute_matrix
 
 
@@ -30,7 +30,25 @@ class System:
 
     When `dt` is positive, F gives the next state. Inputs and outputs are in the log's units.
     Parameters stay symbols in the equations, with their `values` apart, so a fitted model still
-    shows its structure.
+    shows its structure. Get one from `load`, or from a builder such as `equations`.
+
+    Attributes
+    ----------
+    kind : str
+        "equations", "hopfield", "hidden-layer", "interconnected" or "locally-recurrent".
+    states, inputs : tuple of sympy.Symbol
+        In order. They are real, and so differ from a plain `Symbol` of the same name.
+    dynamics : sympy.ImmutableMatrix
+        F, as a column.
+    parameters : tuple of Parameter
+    point : tuple of (sympy.Symbol, sympy.Expr)
+        The states and inputs of the operating point, as far as the spec gives them.
+    sampling : Sampling
+        How logs are read: the spec's `hold`, `time`, `sample_time` and `columns`.
+    training : Training or None
+        For a fitted model: the method, seed, sample time, penalty and ranges of the data.
+    definition : Equations or Network
+        What the equations are built from.
 
     Examples
     --------
@@ -45,7 +63,6 @@ class System:
     definition: Equations | Network
     parameters: tuple[Parameter, ...] = ()
     point: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
-    """The states and inputs of the operating point, as far as the spec gives them."""
     sampling: Sampling = field(default_factory=Sampling)
     training: Training | None = None
 
@@ -174,7 +191,7 @@ class System:
                 "Fit the system first, or write numbers in the spec."
             )
 
-    def with_values(self, values: Mapping[Any, Any]) -> Self:
+    def with_values(self, values: ByName[ExpressionLike]) -> Self:
         """Return a copy with these values, keyed by the parameters' names or symbols."""
         parameters = {parameter.name: parameter for parameter in self.parameters}
         for key, value in values.items():

@@ -22,6 +22,15 @@ ArrayFunction = Callable[..., np.ndarray]
 def to_numpy(system: System) -> "NumpyFunctions":
     """Return the system's equations as functions of arrays.
 
+    Parameters
+    ----------
+    system : System
+
+    Returns
+    -------
+    NumpyFunctions
+        With `dynamics(x, u)`, `outputs(x, u)`, `measured(x, u)` and `linearize(x, u)`.
+
     Examples
     --------
     >>> import hopsym as hs
@@ -39,6 +48,10 @@ class NumpyFunctions:
 
     Other axes broadcast. `parameters` holds all of `system.parameters`, in order, and defaults
     to their values.
+
+    Attributes
+    ----------
+    system : System
     """
 
     system: System

@@ -67,20 +67,21 @@ HELP = {
 inputs : list of str, default ['u']
     The names of the inputs.
 outputs : list of str, default ['y']
-    The signals that relative order, zero dynamics and control refer to.
+    The measured signals that relative order, zero dynamics and control refer to. The default,
+    y, is the first of them unless one has that name.
 measured : list of str, optional
-    The signals that a fit compares with the log. They include the outputs, which are the default.
+    The signals that a fit compares with the log. By default, the outputs.
 activation : {'tanh', 'logistic'}, default 'tanh'
     The function σ.
 matrices : dict of str to array_like, optional
-    Matrices by name; one left out is free. An entry is "*" (free), a number (fixed), a name (one
-    weight, shared wherever it appears) or an expression in such names (tied). A flat list is the
-    diagonal of a square matrix, or else a single row or column.
+    Matrices by name; one left out is free. An entry is "*" (free), a number (fixed), a name
+    (one weight, shared wherever it appears) or an expression in such names (tied). A flat list
+    is the diagonal of a square matrix, or else a single row or column.
 parameters : dict, optional
     For a weight's name, a number that fixes it, or a dict with any of "start", "min" and "max".
 point : dict, optional
-    States and inputs at the operating point. Inputs left out are 0 or, once fitted, at their means
-    in training. States left out are at the equilibrium for those inputs.
+    States and inputs at the operating point. Inputs left out are 0 or, once fitted, at their
+    means in training. States left out are at the equilibrium for those inputs.
 scaling : bool, default True
     Whether a fit gives each signal an offset and a scale.
 scales : dict, optional

@@ -1,7 +1,9 @@
 """Lie derivatives and brackets."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, SupportsFloat, TypeAlias
 
 import sympy as sp
 
@@ -9,27 +11,44 @@ from hopsym.errors import InputError, counted, quoted
 from hopsym.rigour.tidying import length
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.functions import operation
-from hopsym.symbolic.names import symbol
+from hopsym.symbolic.names import Name, symbol
 from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.walk import adopt, fold, substitute, symbols_in
 
 VectorField = Mapping[sp.Symbol, sp.Expr]
+FieldLike: TypeAlias = Iterable[sp.Expr | SupportsFloat] | sp.MatrixBase
 
 _LONGEST = 300_000  # nodes of a derivative, which grow exponentially with its order
 _SYMPY_KINKS = {"abs": sp.Abs, "sign": sp.sign, "min": sp.Min, "max": sp.Max}
 
 
 def lie_derivative(
-    h: Any, field: Iterable[Any], states: Iterable[sp.Symbol | str], times: int = 1
+    h: sp.Expr | SupportsFloat, field: FieldLike, states: Iterable[Name], times: int = 1
 ) -> sp.Expr:
-    """Return L_f h = (dh/dx) f, the rate of `h` along `field`, repeated `times` times.
+    """Return L_f h = (dh/dx) f, the rate of `h` along `field`.
 
     Symbols are matched by name and taken as real, and the answer is in your own symbols.
 
+    Parameters
+    ----------
+    h : sympy.Expr
+    field : list of sympy.Expr, or sympy.Matrix
+        f, with a component for each state.
+    states : list of sympy.Symbol or str
+        x, in the order of the components.
+    times : int, default 1
+        k, for L_f^k h.
+
+    Returns
+    -------
+    sympy.Expr
+
     Examples
     --------
+    >>> import sympy as sp
+    >>> import hopsym as hs
     >>> angle, speed = sp.symbols("angle speed")
-    >>> lie_derivative(angle, [speed, -sp.sin(angle)], [angle, speed], times=2)
+    >>> hs.lie_derivative(angle, [speed, -sp.sin(angle)], [angle, speed], times=2)
     -sin(angle)
     """
     (f,), restore = _adopted([field], states, times, also=h)
@@ -40,14 +59,32 @@ def lie_derivative(
 
 
 def lie_bracket(
-    f: Iterable[Any], g: Iterable[Any], states: Iterable[sp.Symbol | str], times: int = 1
+    f: FieldLike, g: FieldLike, states: Iterable[Name], times: int = 1
 ) -> sp.ImmutableMatrix:
-    """Return [f, g] = (dg/dx) f - (df/dx) g or, with `times` = k, ad_f^k g = [f, ad_f^(k-1) g].
+    """Return [f, g] = (dg/dx) f - (df/dx) g.
+
+    Symbols are matched by name and taken as real, and the answer is in your own symbols.
+
+    Parameters
+    ----------
+    f, g : list of sympy.Expr, or sympy.Matrix
+        Vector fields, with a component for each state.
+    states : list of sympy.Symbol or str
+        x, in the order of the components.
+    times : int, default 1
+        k, for ad_f^k g = [f, ad_f^(k-1) g].
+
+    Returns
+    -------
+    sympy.ImmutableMatrix
+        A column.
 
     Examples
     --------
+    >>> import sympy as sp
+    >>> import hopsym as hs
     >>> angle, speed = sp.symbols("angle speed")
-    >>> lie_bracket([speed, -sp.sin(angle)], [0, 1], [angle, speed], times=2).T
+    >>> hs.lie_bracket([speed, -sp.sin(angle)], [0, 1], [angle, speed], times=2).T
     Matrix([[0, -cos(angle)]])
     """
     (along, result), restore = _adopted([f, g], states, times)
@@ -89,7 +126,7 @@ def _expression(given: Any) -> sp.Expr:
 
 
 def _adopted(
-    fields: Sequence[Iterable[Any]], states: Iterable[sp.Symbol | str], times: int, also: Any = 0
+    fields: Sequence[FieldLike], states: Iterable[Name], times: int, also: Any = 0
 ) -> tuple[list[VectorField], Callable[[sp.Expr], sp.Expr]]:
     """Return the fields in our own symbols, and a function that gives the user's symbols back."""
     if not isinstance(times, int | sp.Integer) or times < 0:

@@ -37,15 +37,26 @@ _KEYS = {claim.replace(" ", "_"): claim for claim in CLAIMS}
 def recheck(system: System, record: Evidence) -> bool:
     """Say whether the evidence in `record` proves its verdicts, rate, gain and regions.
 
-    `record` is the `to_dict()` of a `Stability`, which is "stability" in the JSON of `hopsym
-    check`, or that of one `Finding`. "Unknown" claims nothing, so it passes.
+    Nothing is searched for. "Unknown" claims nothing, so it passes.
+
+    Parameters
+    ----------
+    system : System
+    record : dict
+        The `to_dict()` of a `Stability` or of one of its findings. In that of a `Check`, it is
+        under "stability".
+
+    Returns
+    -------
+    bool
+        False also for a record that is malformed.
 
     Examples
     --------
     >>> import hopsym as hs
     >>> network = hs.hopfield(1, matrices={"B": [1], "W": [["w"]], "Gamma": [[1]]})
     >>> record = hs.stability(network.with_values({"w": 0.9})).to_dict()
-    >>> [recheck(network.with_values({"w": w}), record) for w in (0.9, 1.1)]
+    >>> [hs.recheck(network.with_values({"w": w}), record) for w in (0.9, 1.1)]
     [True, False]
     """
     check_system(system)

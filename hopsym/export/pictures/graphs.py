@@ -32,10 +32,20 @@ def draw_connectivity(system: System, ax: Axes | None = None) -> Figure:
 
     Beyond 25 neurons, the patterns of the matrices are drawn instead.
 
+    Parameters
+    ----------
+    system : System
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure is made, without pyplot.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
     Examples
     --------
     >>> import hopsym as hs
-    >>> figure = draw_connectivity(hs.hopfield(3, relative_order=2))
+    >>> figure = hs.draw_connectivity(hs.hopfield(3, relative_order=2))
     >>> print(figure.axes[0].get_title())
     Hopfield network with 3 states, 1 input, 13 free weights
     shortest path: u → x2 → x1 → y

@@ -26,14 +26,23 @@ def connectivity(system: System) -> nx.MultiDiGraph:
     nonlinear term it is the derivative. A network's weights are dimensionless, and its edges
     also name their `matrix`. A filter is a loop on its neuron for each `delay`.
 
+    Parameters
+    ----------
+    system : System
+
+    Returns
+    -------
+    networkx.MultiDiGraph
+
     Examples
     --------
+    >>> import networkx as nx
     >>> import hopsym as hs
-    >>> graph = connectivity(hs.hopfield(3, relative_order=3))
+    >>> graph = hs.connectivity(hs.hopfield(3, relative_order=3))
     >>> [(edge["kind"], edge["weight"]) for edge in graph["x1"]["x1"].values()]
     [('linear', -b1), ('sigmoid', w11)]
-    >>> shortest_paths(graph)
-    {'y': ['u', 'x3', 'x2', 'x1', 'y']}
+    >>> nx.shortest_path(graph, "u", "y")
+    ['u', 'x3', 'x2', 'x1', 'y']
     """
     check_system(system)
     graph = nx.MultiDiGraph(kind=system.kind)

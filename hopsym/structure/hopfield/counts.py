@@ -1,8 +1,10 @@
 """How large each architecture is: in weights, and in the work of one evaluation."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, SupportsIndex, TypeAlias
 
 import sympy as sp
 
@@ -13,10 +15,18 @@ from hopsym.results.result import Result
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.printer import TextPrinter
 
+SizeLike: TypeAlias = SupportsIndex | str | sp.Expr
+
 
 @dataclass(frozen=True, repr=False)
 class ParameterCounts(Result):
-    """The weights of the simple, the hidden-layer and the interconnected network. It unpacks."""
+    """The weights of the simple, the hidden-layer and the interconnected network. It unpacks.
+
+    Attributes
+    ----------
+    V_S, V_L, V_M : sympy.Expr
+        The three counts, in that order.
+    """
 
     V_S: sp.Expr
     V_L: sp.Expr
@@ -33,18 +43,32 @@ class ParameterCounts(Result):
         return {name: TextPrinter()(count) for name, count in vars(self).items()}
 
 
-def parameter_counts(neurons: Any = "N", states: Any = "n", inputs: Any = 1) -> ParameterCounts:
+def parameter_counts(
+    neurons: SizeLike = "N", states: SizeLike = "n", inputs: SizeLike = 1
+) -> ParameterCounts:
     """Count the weights of the three networks of N `neurons`, for a plant of n `states`.
 
     The hidden layer has N - n neurons, and each of the n sub-networks has N/n. Feedback is
-    diagonal. Each size is a whole number, a name or a sympy expression.
+    diagonal.
+
+    Parameters
+    ----------
+    neurons : int, str or sympy.Expr, default 'N'
+        N, as a number, a name or an expression.
+    states : int, str or sympy.Expr, default 'n'
+    inputs : int, str or sympy.Expr, default 1
+
+    Returns
+    -------
+    ParameterCounts
 
     Examples
     --------
-    >>> V_S, V_L, V_M = parameter_counts()
+    >>> import hopsym as hs
+    >>> V_S, V_L, V_M = hs.parameter_counts()
     >>> V_S, V_L, V_M
     (N**2 + 2*N, 2*N*n + N - 2*n**2 + n, N**2/n + N*n + N)
-    >>> tuple(parameter_counts(36, 9))
+    >>> tuple(hs.parameter_counts(36, 9))
     (1368, 531, 504)
     """
     N, n, p = _size("neurons", neurons, 1), _size("states", states, 1), _size("inputs", inputs, 0)
@@ -69,13 +93,20 @@ def _size(name: str, given: Any, least: int) -> sp.Expr:
 
 @dataclass(frozen=True, repr=False)
 class NetworkCounts(Result):
-    """What a built network has, and what one evaluation of its matrix form costs."""
+    """What a built network has, and what one evaluation of its matrix form costs.
+
+    Attributes
+    ----------
+    weights : int
+        The free ones. A shared weight counts once.
+    sigmoids : int
+    multiplications : int
+        One for each factor other than 0, 1 and -1. The scaling of signals is left out.
+    """
 
     weights: int
-    """The free ones. A shared weight counts once."""
     sigmoids: int
     multiplications: int
-    """One for each factor other than 0, 1 and -1. The scaling of signals is left out."""
 
     def blocks(self) -> Iterator[Block]:
         sigmoids = counted(self.sigmoids, "sigmoid")
@@ -91,10 +122,19 @@ class NetworkCounts(Result):
 def network_counts(system: System) -> NetworkCounts:
     """Count a network's free weights, and the sigmoids and multiplications of one evaluation.
 
+    Parameters
+    ----------
+    system : System
+        A network of any kind.
+
+    Returns
+    -------
+    NetworkCounts
+
     Examples
     --------
     >>> import hopsym as hs
-    >>> network_counts(hs.hidden_layer(2, 3))
+    >>> hs.network_counts(hs.hidden_layer(2, 3))
     19 weights; one evaluation takes 3 sigmoids and 16 multiplications.
     """
     check_system(system)

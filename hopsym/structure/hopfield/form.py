@@ -42,6 +42,13 @@ class HopfieldForm(Result):
 
     As in any network, the entries are in terms of the weights, and u is dimensionless. For
     numbers, use `system.matrix("W", valued=True)`.
+
+    Attributes
+    ----------
+    original : System
+    B, W, Gamma : sympy.ImmutableMatrix
+    state_map : sympy.ImmutableMatrix
+        z, in terms of the original's states.
     """
 
     original: System
@@ -49,7 +56,6 @@ class HopfieldForm(Result):
     W: sp.ImmutableMatrix
     Gamma: sp.ImmutableMatrix
     state_map: sp.ImmutableMatrix
-    """z, in terms of the original's states."""
 
     @property
     def extra_zeros(self) -> int:
@@ -175,10 +181,19 @@ def hopfield_form(system: System) -> HopfieldForm:
 
         B = [[A, 0], [D A, 0]],    W = [[0, C], [0, D C]],    Γ = [F; D F].
 
+    Parameters
+    ----------
+    system : System
+        A Hopfield, hidden-layer or interconnected network.
+
+    Returns
+    -------
+    HopfieldForm
+
     Examples
     --------
     >>> import hopsym as hs
-    >>> form = hopfield_form(hs.hidden_layer(1, 1))
+    >>> form = hs.hopfield_form(hs.hidden_layer(1, 1))
     >>> form.W
     Matrix([
     [0,    c1],

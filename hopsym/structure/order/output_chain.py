@@ -19,12 +19,19 @@ from hopsym.symbolic.walk import substitute
 
 @dataclass(frozen=True, repr=False)
 class OutputChain(Result):
-    """y, y', ..., y^(r), or y(k), ..., y(k+r). Only the last depends on an input."""
+    """y, y', ..., y^(r), or y(k), ..., y(k+r). Only the last depends on an input.
+
+    Attributes
+    ----------
+    system : System
+    output : str
+    expressions : tuple of sympy.Expr
+        In the system's states, inputs and parameters.
+    """
 
     system: System
     output: str
     expressions: tuple[sp.Expr, ...]
-    """In the system's states, inputs and parameters."""
 
     def blocks(self) -> Iterator[Block]:
         too_long = Label.words("(too long to show)")
@@ -49,14 +56,29 @@ class OutputChain(Result):
 
 
 def output_chain(system: System, output: str | None = None) -> OutputChain:
-    """Differentiate or shift an output, by default the first, until an input appears.
+    """Differentiate or shift an output until an input appears.
 
     Where an input stands in an earlier link only to cancel, its value at the point replaces it.
+
+    Parameters
+    ----------
+    system : System
+    output : str, optional
+        The name of an output. By default, the first.
+
+    Returns
+    -------
+    OutputChain
+
+    Raises
+    ------
+    InputError
+        If no input reaches the output, or a derivative grows too long.
 
     Examples
     --------
     >>> import hopsym as hs
-    >>> output_chain(hs.equations({"x": "v", "v": "u - sin(x)"}, outputs={"y": "x"}))
+    >>> hs.output_chain(hs.equations({"x": "v", "v": "u - sin(x)"}, outputs={"y": "x"}))
         y = x
        y' = v
       y'' = -sin(x) + u

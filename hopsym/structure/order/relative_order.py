@@ -27,15 +27,28 @@ class RelativeOrder(Judgement):
 
     Parameters with values count at those values, and free ones are generic. What is costly is
     worked out when it is first asked for.
+
+    Attributes
+    ----------
+    system : System
+    orders : tuple of int or None
+        One for each output, away from `singular`. None where the input never arrives.
+    proved : bool
+        Whether each gain that was called zero or nonzero is proved so.
+    doubts : dict of str to str
+        For each output whose order is not proved, why not.
+    bounds : tuple of int or None
+        The lengths of the shortest paths. An order exceeds its bound where paths cancel.
+    point : OperatingPoint
+        Its `values` are the states and inputs at which `defined_at_point` is judged.
+    evidence : Decoupling
+        What the properties are worked out from.
     """
 
     system: System
     orders: tuple[int | None, ...]
-    """One for each output, away from `singular`. None where the input never arrives."""
     proved: bool
-    """Whether each gain that was called zero or nonzero is proved so. If not, see `doubts`."""
     bounds: tuple[int | None, ...]
-    """The lengths of the shortest paths. An order exceeds its bound where paths cancel."""
     evidence: Decoupling
 
     @property
@@ -166,10 +179,18 @@ def relative_order(system: System) -> RelativeOrder:
     Discrete systems count shifts, and an output that reads an input has order 0. A zero is proved
     by the graph or by exact algebra, and a nonzero by ball arithmetic at a point.
 
+    Parameters
+    ----------
+    system : System
+
+    Returns
+    -------
+    RelativeOrder
+
     Examples
     --------
     >>> import hopsym as hs
-    >>> result = relative_order(hs.hopfield(4, relative_order=3))
+    >>> result = hs.relative_order(hs.hopfield(4, relative_order=3))
     >>> result.orders, result.proved, result.paths
     ((3,), True, (('x3', 'x2', 'x1'),))
     >>> result.decoupling[0]

@@ -26,15 +26,26 @@ from hopsym.symbolic.walk import symbols_in
 
 @dataclass(frozen=True, repr=False)
 class RankCondition(Judgement):
-    """The rank of a Lie algebra, or of the outputs' differentials, at almost every state."""
+    """The rank of a Lie algebra, or of the outputs' differentials, at almost every state.
+
+    Attributes
+    ----------
+    claim : {'accessibility', 'observability'}
+    rank, states : int
+        The rank, and the number of states, at which it is full.
+    proved : bool
+        Whether it is exactly that at almost every state. It is at least that on some open set.
+    full_at_point : bool or None
+        Whether the rank is full at the point itself. None if that is undecided.
+    doubt : str
+        Why it is not proved, or empty.
+    """
 
     claim: Literal["accessibility", "observability"]
     rank: int
     states: int
     proved: bool
-    """Whether it is exactly that at almost every state. It is at least that on some open set."""
     full_at_point: bool | None
-    """Whether the rank is full at the point itself. None if that is undecided."""
     doubt: str = ""
 
     def blocks(self) -> Iterator[Block]:
@@ -53,11 +64,19 @@ def accessibility(system: System) -> RankCondition:
 
     That is strong accessibility: for a linear system, the rank of [B, AB, ...].
 
+    Parameters
+    ----------
+    system : System
+
+    Returns
+    -------
+    RankCondition
+
     Examples
     --------
     >>> import hopsym as hs
     >>> unicycle = hs.equations({"x": "v*cos(a)", "y": "v*sin(a)", "a": "w"}, inputs=["v", "w"])
-    >>> accessibility(unicycle)
+    >>> hs.accessibility(unicycle)
     Accessibility rank: 3 of 3 (proved), also at the point
     """
     check_system(system)
@@ -79,10 +98,18 @@ def accessibility(system: System) -> RankCondition:
 def observability(system: System) -> RankCondition:
     """Find the rank of the differentials of the outputs and their derivatives, for any inputs.
 
+    Parameters
+    ----------
+    system : System
+
+    Returns
+    -------
+    RankCondition
+
     Examples
     --------
     >>> import hopsym as hs
-    >>> observability(hs.equations({"x": "u - x", "z": "-z"}, outputs={"y": "x + z"}))
+    >>> hs.observability(hs.equations({"x": "u - x", "z": "-z"}, outputs={"y": "x + z"}))
     Observability rank: 1 of 2 (proved)
     """
     check_system(system)

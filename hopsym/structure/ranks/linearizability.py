@@ -20,10 +20,20 @@ def feedback_linearizability(system: System) -> Finding:
 
     A discrete system is decided only where its own outputs do the job, or it is not accessible.
 
+    Parameters
+    ----------
+    system : System
+
+    Returns
+    -------
+    Finding
+        On whether feedback and a change of coordinates can make the whole state linear.
+
     Examples
     --------
     >>> import hopsym as hs
-    >>> feedback_linearizability(hs.equations({"x": "sin(z)", "z": "u - x^2"}, outputs={"y": "z"}))
+    >>> plant = hs.equations({"x": "sin(z)", "z": "u - x^2"}, outputs={"y": "z"})
+    >>> hs.feedback_linearizability(plant)
     Linearisable by feedback: proved (the spans of g, ad_f g, ... are involutive and reach rank 2)
     """
     order = relative_order(system)

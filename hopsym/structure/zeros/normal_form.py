@@ -32,20 +32,34 @@ from hopsym.symbolic.walk import substitute
 
 @dataclass(frozen=True, repr=False)
 class NormalForm(Result):
-    """The coordinates xi (each output and its derivatives) and eta (the rest), near the point."""
+    """The coordinates xi (each output and its derivatives) and eta (the rest), near the point.
+
+    Attributes
+    ----------
+    original : System
+    coordinates : dict of sympy.Symbol to sympy.Expr
+        Each new state, in terms of the original's.
+    rates : dict of sympy.Symbol to sympy.Expr
+        The rate or next value of each: the next xi of its chain, or else in the original's states.
+    internal : tuple of sympy.Symbol
+        The states eta.
+    input_free : bool
+        Whether it is proved that no internal coordinate's equation reads an input.
+    inverse : dict of sympy.Symbol to sympy.Expr, or None
+        The original's states in the new ones, where there is a closed form.
+    system : System or None
+        The system in the new states, where `inverse` is known.
+    reason : str
+        Why there are no coordinates, or empty.
+    """
 
     original: System
     coordinates: Row
-    """Each new state, in terms of the original's. Empty if `reason` says why there are none."""
     rates: Row
-    """The rate or next value of each, in terms of the original's states."""
     internal: tuple[sp.Symbol, ...] = ()
     input_free: bool = False
-    """Whether it is proved that no internal coordinate's equation reads an input."""
     inverse: Row | None = None
-    """The original's states in the new ones, where there is a closed form."""
     system: System | None = None
-    """The system in the new states, where `inverse` is known."""
     reason: str = ""
 
     def blocks(self) -> Iterator[Block]:
@@ -90,11 +104,20 @@ def normal_form(system: System) -> NormalForm:
     The internal coordinates satisfy L_g η = 0 where such can be found, and are original states
     otherwise. Ball arithmetic proves that the change of coordinates is regular at the point.
 
+    Parameters
+    ----------
+    system : System
+
+    Returns
+    -------
+    NormalForm
+        With a `reason` in place of coordinates, where none were found.
+
     Examples
     --------
     >>> import hopsym as hs
     >>> plant = hs.equations({"x": "z + u", "z": "-z + 2*u"}, outputs={"y": "x"})
-    >>> form = normal_form(plant)
+    >>> form = hs.normal_form(plant)
     >>> form.coordinates, form.system.dynamics[1]
     ({xi1: x, eta1: -2*x + z}, -3*eta1 - 6*xi1)
     """

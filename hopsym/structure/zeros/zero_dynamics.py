@@ -38,18 +38,30 @@ class ZeroDynamics(Judgement):
     """The motion that is left when the outputs are held at their values at the point.
 
     The verdict needs no closed form, so that is worked out only when it is asked for.
+
+    Attributes
+    ----------
+    order : RelativeOrder
+    dimension : int or None
+        The number of states that are left. None where there is no vector relative order.
+    eigenvalues : tuple of complex, or None
+        At the point, where they are the transmission zeros. None if `reason` says why not.
+    minimum_phase : Verdict
+        Whether they are exponentially stable at the point.
+    reason : str
+        Why the verdict is what it is.
+    finding : Finding
+        The verdict with its reason.
+    artefacts : int
+        Further zeros, at exactly 0, that a Hopfield form has only because it is an embedding.
     """
 
     order: RelativeOrder
     dimension: int | None
-    """The number of states that are left. None where there is no vector relative order."""
     eigenvalues: tuple[complex, ...] | None
-    """At the point, where they are the transmission zeros. None if `reason` says why not."""
     minimum_phase: Verdict
-    """Whether they are exponentially stable at the point."""
     reason: str
     artefacts: int = 0
-    """Further zeros, at exactly 0, that a Hopfield form has only because it is an embedding."""
 
     @property
     def system(self) -> System | None:
@@ -164,14 +176,21 @@ class ZeroDynamics(Judgement):
 def zero_dynamics(system: System | HopfieldForm | RelativeOrder) -> ZeroDynamics:
     """Hold the outputs at their values at the point, and describe the motion that is left.
 
-    A Hopfield form is judged on its original, and its extra zeros are counted as `artefacts`.
-    Pass a `RelativeOrder` that you already have, to save finding it again.
+    Parameters
+    ----------
+    system : System, HopfieldForm or RelativeOrder
+        A Hopfield form is judged on its original, and its extra zeros are counted as `artefacts`.
+        Pass a `RelativeOrder` that you already have, to save finding it again.
+
+    Returns
+    -------
+    ZeroDynamics
 
     Examples
     --------
     >>> import hopsym as hs
     >>> plant = hs.equations({"x": "-x - 2*tanh(z) + u", "z": "-z + u"}, outputs={"y": "x"})
-    >>> result = zero_dynamics(plant)
+    >>> result = hs.zero_dynamics(plant)
     >>> result.system.dynamics[0], result.eigenvalues, result.minimum_phase
     (-z + 2*tanh(z), ((1+0j),), 'refuted')
     """
