@@ -45,7 +45,8 @@ class DataFrame(Protocol):
     def columns(self) -> Collection[Any]: ...
 
 
-LogLike = FilePath | Log | Mapping[str, Collection[Any]] | DataFrame | np.ndarray
+Rows = np.ndarray | Sequence[Sequence[float]]
+LogLike = FilePath | Log | Mapping[str, Collection[Any]] | DataFrame | Rows
 
 LOG_HELP = """
 columns : dict of str to str, optional

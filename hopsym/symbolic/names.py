@@ -1,7 +1,7 @@
 """The one place where symbols are made."""
 
 from collections.abc import Container, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import sympy as sp
 
@@ -9,7 +9,8 @@ from hopsym.errors import InputError, quoted
 
 Value = TypeVar("Value")
 Name = str | sp.Symbol
-ByName = Mapping[str, Value] | Mapping[sp.Symbol, Value]
+ByName = Mapping[Any, Value]
+"""Keyed by `Name`s. Keys are invariant, so saying that would refuse a dict[str, float]."""
 
 
 def symbol(name: str) -> sp.Symbol:
