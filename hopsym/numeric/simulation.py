@@ -45,8 +45,7 @@ class DataFrame(Protocol):
     def columns(self) -> Collection[Any]: ...
 
 
-Rows = np.ndarray | Sequence[Sequence[float]]
-LogLike = FilePath | Log | Mapping[str, Collection[Any]] | DataFrame | Rows
+LogLike = FilePath | Log | Mapping[str, Collection[Any]] | DataFrame | np.ndarray
 
 LOG_HELP = """
 columns : dict of str to str, optional
@@ -168,7 +167,7 @@ class Simulation(Result):
 @documented(reading=LOG_HELP)
 def simulate(
     system: System,
-    log: LogLike,
+    log: LogLike | Sequence[Sequence[float]],
     *,
     warmup: int = WARMUP,
     initial_state: Mapping[str, float] | Sequence[float] | None = None,
