@@ -11,7 +11,7 @@ from hopsym.certificates.search.budget import DEFAULT_SECONDS
 from hopsym.certificates.stability import stability
 from hopsym.certificates.zero_dynamics import zero_dynamics_stability
 from hopsym.errors import InputError, counted, option, quoted, suggestion
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.results.blocks import Block, Indented, VerdictLine, sections
 from hopsym.results.result import Result, plain
 from hopsym.rigour.verdicts import Finding, Judgement, Verdict, jointly
@@ -26,7 +26,7 @@ from hopsym.structure.zeros.zero_dynamics import ZeroDynamics, zero_dynamics
 
 @dataclass(frozen=True, repr=False)
 class Check(Judgement):
-    """All that `hopsym check` prints.
+    """The analyses of one system, and a `verdict` on what was required of it.
 
     Attributes
     ----------
@@ -103,6 +103,30 @@ def check(
 ) -> Check:
     """Find the relative order, the zero dynamics and the stability, with proof.
 
+    Parameters
+    ----------
+    system : System
+    relative_order : int or list of int, optional
+        Require this order at the point: one for all outputs, or one for each.
+    require : {'stable', 'contracting', 'minimum-phase'} or a list of these, optional
+        Require these properties.
+    chain : bool, default False
+        Add the `output_chain` of each output that an input reaches.
+    normal_form : bool, default False
+        Add the `normal_form`.
+    ranks : bool, default False
+        Add `accessibility`, `observability` and `feedback_linearizability`.
+    rate, gain, equilibria, region : bool, default False
+        Add a contraction rate, a bound on the incremental gain, the equilibria or their regions of
+        attraction, as `stability` does.
+    seconds : float, default 60
+        The time budget for stability, and again for that of the zero dynamics.
+
+    Returns
+    -------
+    Check
+        A requirement that fails raises nothing, and shows in its `verdict`.
+
     Examples
     --------
     >>> import hopsym as hs
@@ -110,6 +134,7 @@ def check(
     >>> result.verdict, result.relative_order.orders
     ('proved', (1,))
     """
+    check_system(system)
     properties = [require] if isinstance(require, str) else list(require)
     for name in properties:
         if name not in PROPERTIES:

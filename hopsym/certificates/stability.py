@@ -22,7 +22,7 @@ from hopsym.certificates.search.multipliers import proposing
 from hopsym.certificates.search.sweep import propose_sweep
 from hopsym.certificates.search.witnesses import find_witness
 from hopsym.errors import InputError, listing, quoted
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.operating_point.fields import ExpressionField, field_of, missing_values
 from hopsym.operating_point.point import operating_point, rests_by_default, split
 from hopsym.results.phrases import values_text
@@ -44,21 +44,36 @@ def stability(
 
     Contracting implies stable, which implies locally stable; neither converse holds. "Proved" has
     a certificate and "refuted" a witness, each checked in ball arithmetic against the system's
-    own numbers. What the tests leave open, or cannot reach in about `seconds`, is "unknown".
+    own numbers. What the tests leave open is "unknown".
 
-    On request it adds the contraction `rate`, a bound on the incremental `gain`, the `equilibria`
-    at the point's input, and a `region` of attraction about each stable one.
+    Parameters
+    ----------
+    system : System
+    rate, gain : bool, default False
+        Also prove a contraction rate, or a bound on the incremental L2 gain. Both are for
+        continuous networks that are proved contracting.
+    equilibria : bool, default False
+        Also list the equilibria at the point's input.
+    region : bool, default False
+        List them and, for a continuous network, prove a region of attraction about the stable ones.
+    seconds : float, default 60
+        The time budget. What it cuts short is unknown. A step that has begun may overrun it.
+
+    Returns
+    -------
+    Stability
 
     Examples
     --------
     >>> import hopsym as hs
     >>> spiral = {"B": [1, 1], "W": [[0, 6], [-6, 0]], "Gamma": [[1], [0]]}
-    >>> stability(hs.hopfield(2, matrices=spiral))
+    >>> hs.stability(hs.hopfield(2, matrices=spiral))
     Stability
       locally stable: proved (the slowest eigenvalue at the point is -1 ± 6j)
       stable: proved (by diagonal stability)
       contracting: unknown (no certificate was found)
     """
+    check_system(system)
     budget = Budget.of(seconds)
     field = None if missing_values(system) else field_of(system)
     inputs = {u.name: float(value) for u, value in system.point_inputs.items()}
@@ -80,12 +95,25 @@ def stability(
 def prove(system: System, claim: str, seconds: float = DEFAULT_SECONDS) -> Finding:
     """Seek a certificate of "stable" or "contracting", with no search for a witness.
 
+    Parameters
+    ----------
+    system : System
+    claim : {'stable', 'contracting'}
+    seconds : float, default 60
+        The time budget. What it cuts short is unknown.
+
+    Returns
+    -------
+    Finding
+
     Examples
     --------
     >>> import hopsym as hs
+    >>> from hopsym.certificates.stability import prove
     >>> prove(hs.hopfield(1, matrices={"B": [1], "W": [[0.9]], "Gamma": [[1]]}), "contracting")
     contracting: proved (by the M-matrix test)
     """
+    check_system(system)
     if claim not in CLAIMS[1:]:
         raise InputError(f"The claim must be 'stable' or 'contracting', not {quoted(claim)}.")
     if system.filters:

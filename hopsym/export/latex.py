@@ -3,7 +3,7 @@
 import re
 
 from hopsym.files import FilePath, write_text
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.results.latex import as_latex
 from hopsym.results.result import Result
 from hopsym.symbolic.latex import latex_name
@@ -30,14 +30,27 @@ _PREAMBLE = r"""\documentclass{article}
 
 
 def to_latex(subject: System | Result, path: FilePath | None = None) -> str:
-    r"""Return a document for pdflatex, and write it to `path` if that is given.
+    r"""Return a document for pdflatex.
+
+    Parameters
+    ----------
+    subject : System or result
+        Such as a `Fit`, a `Check` or a `Controller`.
+    path : path, optional
+        A file to write the document to.
+
+    Returns
+    -------
+    str
 
     Examples
     --------
     >>> import hopsym as hs
-    >>> print(to_latex(hs.equations({"θ": "u - θ"})).splitlines()[-2])
+    >>> print(hs.to_latex(hs.equations({"θ": "u - θ"})).splitlines()[-2])
     \row{\dot{\theta}}{-\theta + u}
     """
+    if not isinstance(subject, Result):
+        check_system(subject)
     body = as_latex(subject.page() if isinstance(subject, Result) else subject.display.page())
     stand_ins = map(_stand_in, sorted(c for c in set(body) if not c.isascii()))
     document = "\n".join([_PREAMBLE, *stand_ins, r"\begin{document}", body, "\\end{document}\n"])

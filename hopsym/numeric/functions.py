@@ -9,7 +9,7 @@ import sympy as sp
 from numpy.typing import ArrayLike
 
 from hopsym.errors import InputError, listing
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.numeric.domains import guarded
 from hopsym.numeric.portable.statements import NAMESPACE, Statements
 from hopsym.symbolic.calculus import gradient
@@ -22,6 +22,15 @@ ArrayFunction = Callable[..., np.ndarray]
 def to_numpy(system: System) -> "NumpyFunctions":
     """Return the system's equations as functions of arrays.
 
+    Parameters
+    ----------
+    system : System
+
+    Returns
+    -------
+    NumpyFunctions
+        With `dynamics(x, u)`, `outputs(x, u)`, `measured(x, u)` and `linearize(x, u)`.
+
     Examples
     --------
     >>> import hopsym as hs
@@ -29,6 +38,7 @@ def to_numpy(system: System) -> "NumpyFunctions":
     >>> tank.dynamics([[1.0], [4.0]], [3.0]).tolist()
     [[1.0], [-1.0]]
     """
+    check_system(system)
     return NumpyFunctions(system)
 
 
@@ -38,6 +48,10 @@ class NumpyFunctions:
 
     Other axes broadcast. `parameters` holds all of `system.parameters`, in order, and defaults
     to their values.
+
+    Attributes
+    ----------
+    system : System
     """
 
     system: System

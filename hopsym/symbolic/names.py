@@ -1,10 +1,16 @@
 """The one place where symbols are made."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
+from typing import Any, TypeVar
 
 import sympy as sp
 
 from hopsym.errors import InputError, quoted
+
+Value = TypeVar("Value")
+Name = str | sp.Symbol
+ByName = Mapping[Any, Value]
+"""Keyed by `Name`s. Keys are invariant, so saying that would refuse a dict[str, float]."""
 
 
 def symbol(name: str) -> sp.Symbol:

@@ -22,7 +22,7 @@ from hopsym.certificates.check.global_tests import judge_certificate
 from hopsym.certificates.check.linearisation import LINEARISATION
 from hopsym.certificates.check.regions import attracts
 from hopsym.certificates.check.witnesses import refutes
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.operating_point.fields import ExpressionField, field_of, missing_values
 from hopsym.operating_point.point import operating_point, rests_by_default, split
 from hopsym.rigour.balls import ball
@@ -37,17 +37,29 @@ _KEYS = {claim.replace(" ", "_"): claim for claim in CLAIMS}
 def recheck(system: System, record: Evidence) -> bool:
     """Say whether the evidence in `record` proves its verdicts, rate, gain and regions.
 
-    `record` is the `to_dict()` of a `Stability`, which is "stability" in the JSON of `hopsym
-    check`, or that of one `Finding`. "Unknown" claims nothing, so it passes.
+    Nothing is searched for. "Unknown" claims nothing, so it passes.
+
+    Parameters
+    ----------
+    system : System
+    record : dict
+        The `to_dict()` of a `Stability` or of one of its findings. In that of a `Check`, it is
+        under "stability".
+
+    Returns
+    -------
+    bool
+        False also for a record that is malformed.
 
     Examples
     --------
     >>> import hopsym as hs
     >>> network = hs.hopfield(1, matrices={"B": [1], "W": [["w"]], "Gamma": [[1]]})
     >>> record = hs.stability(network.with_values({"w": 0.9})).to_dict()
-    >>> [recheck(network.with_values({"w": w}), record) for w in (0.9, 1.1)]
+    >>> [hs.recheck(network.with_values({"w": w}), record) for w in (0.9, 1.1)]
     [True, False]
     """
+    check_system(system)
     field = None if missing_values(system) else field_of(system)
     try:
         if "claim" in record:

@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 
 from hopsym.errors import counted, listing
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.operating_point.point import OperatingPoint, operating_point
 from hopsym.results.blocks import Block, Heading, Indented, Text, indented_text
 from hopsym.rigour.ranks import Rank
@@ -27,15 +27,28 @@ class RelativeOrder(Judgement):
 
     Parameters with values count at those values, and free ones are generic. What is costly is
     worked out when it is first asked for.
+
+    Attributes
+    ----------
+    system : System
+    orders : tuple of int or None
+        One for each output, away from `singular`. None where the input never arrives.
+    proved : bool
+        Whether each gain that was called zero or nonzero is proved so.
+    doubts : dict of str to str
+        For each output whose order is not proved, why not.
+    bounds : tuple of int or None
+        The lengths of the shortest paths. An order exceeds its bound where paths cancel.
+    point : OperatingPoint
+        Its `values` are the states and inputs at which `defined_at_point` is judged.
+    evidence : Decoupling
+        What the properties are worked out from.
     """
 
     system: System
     orders: tuple[int | None, ...]
-    """One for each output, away from `singular`. None where the input never arrives."""
     proved: bool
-    """Whether each gain that was called zero or nonzero is proved so. If not, see `doubts`."""
     bounds: tuple[int | None, ...]
-    """The lengths of the shortest paths. An order exceeds its bound where paths cancel."""
     evidence: Decoupling
 
     @property
@@ -166,15 +179,24 @@ def relative_order(system: System) -> RelativeOrder:
     Discrete systems count shifts, and an output that reads an input has order 0. A zero is proved
     by the graph or by exact algebra, and a nonzero by ball arithmetic at a point.
 
+    Parameters
+    ----------
+    system : System
+
+    Returns
+    -------
+    RelativeOrder
+
     Examples
     --------
     >>> import hopsym as hs
-    >>> result = relative_order(hs.hopfield(4, relative_order=3))
+    >>> result = hs.relative_order(hs.hopfield(4, relative_order=3))
     >>> result.orders, result.proved, result.paths
     ((3,), True, (('x3', 'x2', 'x1'),))
     >>> result.decoupling[0]
     gamma3*w12*w23*(1 - tanh(x2)**2)*(1 - tanh(x3)**2)
     """
+    check_system(system)
     graph = dependence(system)
     found = {name: output_order(graph, name) for name in graph.outputs}
     return RelativeOrder(
