@@ -66,6 +66,8 @@ def option(name: str, value: object = None) -> str:
     if not is_command_line.get():
         return f"`{name}`" if value is None else f"{name}={value!r}"
     flag = "--" + _FLAGS.get(name, name).replace("_", "-")
+    if isinstance(value, dict):
+        return " ".join(f"{flag} {key}={item}" for key, item in value.items())
     return flag if value is None or value is True else f"{flag} {value}"
 
 

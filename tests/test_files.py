@@ -6,7 +6,7 @@ import pytest
 
 import hopsym as hs
 from hopsym.files import replacing, write_text
-from hopsym.logs.writing import check_same_columns, write_csv
+from hopsym.logs.writing import check_same_run, write_csv
 
 
 @pytest.fixture
@@ -95,10 +95,10 @@ def test_a_read_only_file_is_never_replaced(earlier):
 def test_a_log_with_inputs_is_told_from_a_response(tmp_path):
     response, path = hs.Log(("θ",), np.arange(2.0), np.ones((2, 1))), tmp_path / "run.csv"
     write_csv(response, path)
-    check_same_columns(response, path)
+    check_same_run(response, path)
     write_csv(hs.Log(("u", "θ"), np.arange(2.0), np.ones((2, 2))), path)
     with pytest.raises(hs.InputError, match="other columns: t, u and θ"):
-        check_same_columns(response, path)
+        check_same_run(response, path)
 
 
 @pytest.mark.parametrize(("write", "name"), [(hs.to_c, "main.c"), (hs.save, "pyproject.toml")])
@@ -107,3 +107,13 @@ def test_a_fitting_name_does_not_make_a_file_ours(tmp_path, write, name):
     with pytest.raises(hs.InputError, match="another kind"):
         write(hs.equations({"x": "u - x"}), tmp_path / name)
     assert (tmp_path / name).read_text() == "written by hand"
+
+
+def test_measurements_that_python_wrote_are_not_taken_for_a_response(tmp_path):
+    measured, response = (
+        hs.Log(("y",), step * np.arange(3), np.ones((3, 1))) for step in (0.5, 1.0)
+    )
+    write_csv(measured, path := tmp_path / "measured.csv")
+    check_same_run(measured, path)
+    with pytest.raises(hs.InputError, match="other times"):
+        check_same_run(response, path)

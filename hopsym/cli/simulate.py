@@ -23,7 +23,7 @@ def simulate(
     file: Path, log: Path, output: Path | None, plot: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Run a model on a log's inputs, and score it."""
-    from hopsym.logs.writing import check_same_columns, write_csv
+    from hopsym.logs.writing import check_same_run, write_csv
 
     check_outputs([file, log], output, picture=plot)
     system = hs.load(file)
@@ -31,7 +31,7 @@ def simulate(
     if output:
         usual = "time" if "t" in run.response.names else "t"
         time = system.sampling.time or usual
-        check_same_columns(run.response, output, time)
+        check_same_run(run.response, output, time)
         write_csv(run.response, output, time)
     if as_json:
         echo_json(run.to_dict())

@@ -133,7 +133,7 @@ def find_layout(head: Sequence[Row], request: Request, unit: str) -> Layout:
         place, header = f"{unit} {rows[index][0]}", rows[index][1]
         above, below = rows[:index], rows[index + 1 :]
     else:
-        place, header = f"the names in {option('header')}", list(request.header)
+        place, header = option("header"), list(request.header)
         above, below = [], rows
     headings = _headings(header)
     named = {name: columns[0] for name, columns in request.matches(headings).items()}
@@ -218,7 +218,7 @@ def _header_index(rows: Sequence[Row], request: Request) -> int:
     wanted = ", ".join(choices[0] for choices in request.headings.values())
     raise InputError(
         f"no header with the names {wanted} is among the first {limits.LINES_ABOVE_HEADER:,} rows. "
-        f"If there is none, use {option('header')} to name every column in order."
+        f"If there is none, name every column in order with {option('header')}."
     )
 
 

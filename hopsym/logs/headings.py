@@ -81,7 +81,7 @@ class Request:
                 rivals = listing(f"{j + 1} ({quoted(headings[j])})" for j in found[name])
                 problems.append(
                     f"columns {rivals} could each be {_called(name)}. "
-                    f"Rename one, or use {option('columns')} to choose its heading."
+                    f"Rename one, or choose with {_choice(name)}."
                 )
             elif name not in found and name not in self.optional:
                 taken = {columns[0] for columns in found.values()}
@@ -132,11 +132,15 @@ def _called(name: str) -> str:
 
 def _absence(name: str, choices: Sequence[str], others: Sequence[str]) -> str:
     hint = f" {suggestion(choices[0], [heading[:60] for heading in others])}" if others else ""
-    remedy = f"Use {option('columns')} to give the heading for {_called(name)}, or "
+    remedy = f"Name its column with {_choice(name)}, or "
     if name != TIME:
-        remedy += "put it under [columns] in the spec."
+        remedy += "under [columns] in the spec."
     elif choices[1:]:
-        remedy += 'in the spec set time = "HEADING" or, for a log without one, sample_time.'
+        remedy += 'in the spec with time = "HEADING" or, for a log without one, sample_time.'
     else:
-        remedy += 'set time = "HEADING" in the spec.'
+        remedy += 'with time = "HEADING" in the spec.'
     return f"there is no column {' or '.join(map(quoted, choices))}.{hint} {remedy}"
+
+
+def _choice(name: str) -> str:
+    return option("columns", {_called(name): "HEADING"})

@@ -10,17 +10,28 @@ from hopsym.errors import InputError, quoted, suggestion
 
 @dataclass(frozen=True, eq=False)
 class Log:
-    """Signals against time. `values` is (samples, signals); NaN marks a missing measurement."""
+    """Signals against time, as `read_log` returns them. Index it by the name of a signal.
+
+    Attributes
+    ----------
+    names : tuple of str
+    time : ndarray
+    values : ndarray
+        (samples, signals). NaN marks a missing measurement.
+    source : str
+        What messages call it.
+    notes : tuple of str
+        What the reader left out or assumed.
+    mapped : bool
+        Whether it was read for a system, so that `names` are a spec's and no longer headings.
+    """
 
     names: tuple[str, ...]
     time: np.ndarray
     values: np.ndarray
     source: str = "the log"
-    """What messages call it."""
     notes: tuple[str, ...] = ()
-    """What the reader left out or assumed, for the user to see."""
     mapped: bool = False
-    """Whether it was read for a system, so that `names` are a spec's and no longer headings."""
 
     def __len__(self) -> int:
         return len(self.time)

@@ -1,48 +1,81 @@
 """From a file or arrays to the log that a system needs."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from hopsym.errors import InputError, located, option, quoted, suggestion
-from hopsym.files import accessing
+from hopsym.files import FilePath, accessing
 from hopsym.logs.arrays import read_arrays
 from hopsym.logs.cells import Table
 from hopsym.logs.checks import check_even_steps, check_values, overload_notes, serial_date_notes
 from hopsym.logs.headings import TIME, TIME_HEADINGS, Request
 from hopsym.logs.log import Log
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
+from hopsym.results.docstrings import documented
 from hopsym.symbolic.numbers import exact
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
+class DataFrame(Protocol):
+    """A table of pandas or polars, neither of which hopsym imports."""
+
+    @property
+    def columns(self) -> Collection[Any]: ...
+
+
+LogLike = FilePath | Log | Mapping[str, Collection[Any]] | DataFrame | np.ndarray
+
+LOG_HELP = """
+columns : dict of str to str, optional
+    The log's heading for a signal, or for "time", where that is not its name.
+header : list of str, optional
+    A name for every column, in order, of a log that has no headings.
+"""
+
+
+@documented(reading=LOG_HELP)
 def read_log(
-    source: Any,
+    source: LogLike | Sequence[Sequence[float]],
     system: System | None = None,
     *,
     columns: Mapping[str, str] | None = None,
     header: Sequence[str] | None = None,
     measured_optional: bool = False,
 ) -> Log:
-    """Read a text, .xlsx or .mat file, a mapping of arrays, a data frame, an array or a `Log`.
+    """Read one logged experiment.
 
-    With a `system`, the log has its inputs and then its measured signals, under the spec's
-    names. Without one, it has every numeric column. `columns` maps a name, or "time", to the
-    source's heading for it, and `header` names the columns of a source that has no headings.
-    With `measured_optional`, a measured signal that the source lacks is all NaN.
+    Parameters
+    ----------
+    source : path, dict of arrays, data frame, array or Log
+        A file is text, a workbook or a .mat file. An array needs `header`.
+    system : System, optional
+        With one, the log has its inputs and then its measured signals, under the spec's names.
+        Without one, it has every numeric column.
+    $reading
+    measured_optional : bool, default False
+        Whether a measured signal that the source lacks is all NaN, rather than an error.
+
+    Returns
+    -------
+    Log
 
     Examples
     --------
     >>> import hopsym as hs
     >>> data = {"Time [s]": [0, 0.5], "U": [1, 2], "level": [3, None], "spare": [0, 0]}
-    >>> log = read_log(data, hs.hopfield(1), columns={"y": "level"})
+    >>> log = hs.read_log(data, hs.hopfield(1), columns={"y": "level"})
     >>> log.names, log.time, log["y"]
     (('u', 'y'), array([0. , 0.5]), array([ 3., nan]))
     """
+    if system is not None:
+        check_system(system)
     return _read(source, "the log", system, columns or {}, header, measured_optional)
 
 
@@ -123,7 +156,7 @@ def _request(
         else:
             hint = suggestion(name, [*names, "time"])
             raise InputError(
-                f"{quoted(name)} in {option('columns')} is not an input or measured. {hint}"
+                f"{option('columns')}: {quoted(name)} is not an input or measured. {hint}"
             )
     usual = tuple(heading for heading in TIME_HEADINGS if heading not in headings.values())
     has_step = system is not None and _step(system) is not None

@@ -27,15 +27,17 @@ def write_csv(log: Log, path: FilePath, time_heading: str = "t") -> None:
             stream.write((row * len(block) % tuple(block.ravel().tolist())).replace("nan", ""))
 
 
-def check_same_columns(log: Log, path: FilePath, time_heading: str = "t") -> None:
-    """Refuse a log with other columns. Those tell a measurement from an earlier response."""
+def check_same_run(log: Log, path: FilePath, time_heading: str = "t") -> None:
+    """Refuse a log with other columns or times. Those tell a measurement from a response."""
     with accessing(path) as file:
         if not holds_content(file) or kind_of(file) != TABLE:
             return
         with file.open(encoding="utf-8-sig", errors="replace") as stream:
             found = next(csv.reader([stream.readline(csv.field_size_limit())]), [])
-    if found != [_as_text(heading) for heading in (time_heading, *log.names)]:
-        raise InputError(f"{path}: this log has other columns: {listing(found)}. {REMEDY}")
+            if found != [_as_text(heading) for heading in (time_heading, *log.names)]:
+                raise InputError(f"{path}: this log has other columns: {listing(found)}. {REMEDY}")
+            if [row.partition(",")[0] for row in stream] != list(map(repr, log.time.tolist())):
+                raise InputError(f"{path}: this log has other times. {REMEDY}")
 
 
 def _as_text(heading: str) -> str:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from hopsym.errors import InputError, NotReachedError, counted, listing, option, quoted, suggestion
-from hopsym.files import FilePath
 from hopsym.logs.log import Log
-from hopsym.logs.reading import read_log
+from hopsym.logs.reading import LOG_HELP, LogLike, read_log
 from hopsym.model.equations import Equations
 from hopsym.model.system import System, check_system
 from hopsym.numeric import WARMUP
@@ -36,23 +35,6 @@ _MANY_WEIGHTS = 500
 _WARM_UP = Accuracy(1e-6, 2)
 _SUBSTEPS = [2**k for k in range(13)]
 _SUBSTEP_ERROR = 1e-8  # of a state's range
-
-
-class DataFrame(Protocol):
-    """A table of pandas or polars, neither of which hopsym imports."""
-
-    @property
-    def columns(self) -> Collection[Any]: ...
-
-
-LogLike = FilePath | Log | Mapping[str, Collection[Any]] | DataFrame | np.ndarray
-
-LOG_HELP = """
-columns : dict of str to str, optional
-    The log's heading for a signal, or for "time", where that is not its name.
-header : list of str, optional
-    A name for every column, in order, of a log that has no headings.
-"""
 
 
 class SimulationError(NotReachedError):

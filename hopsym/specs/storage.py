@@ -11,7 +11,7 @@ from typing import Any
 from hopsym import limits
 from hopsym.errors import InputError, located, quoted
 from hopsym.files import FilePath, accessing, write_text
-from hopsym.model.system import System
+from hopsym.model.system import System, check_system
 from hopsym.specs.reading import from_spec
 from hopsym.specs.writing import to_spec
 from hopsym.symbolic.numbers import decimal
@@ -22,7 +22,33 @@ _BARE_KEY = re.compile(
 
 
 def load(path: FilePath) -> System:
-    """Read a spec or a fitted model. Nothing in the file is evaluated."""
+    r"""Read a spec, a fitted model or a controller. Nothing in the file is evaluated.
+
+    Parameters
+    ----------
+    path : path
+        A TOML file.
+
+    Returns
+    -------
+    System
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, or with a line for each fault in it.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import hopsym as hs
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> path = pathlib.Path(folder.name, "lag.toml")
+    >>> _ = path.write_text('kind = "equations"\ndynamics = { y = "u - y" }')
+    >>> hs.load(path).dynamics[0]
+    u - y
+    >>> folder.cleanup()
+    """
     with accessing(path) as file, file.open("rb") as stream:
         content = stream.read(limits.SPEC_BYTES + 1)
     with located(path):
@@ -60,7 +86,29 @@ def _advice(message: str, text: str) -> str:
 
 
 def save(system: System, path: FilePath) -> None:
-    """Write a system exactly. An earlier file is replaced only once the new one is whole."""
+    """Write a system exactly, as TOML that `load` reads.
+
+    Parameters
+    ----------
+    system : System
+    path : path
+        An earlier file is replaced only once the new one is whole.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import hopsym as hs
+    >>> folder = tempfile.TemporaryDirectory()
+    >>> hs.save(hs.hopfield(2), f"{folder.name}/network.toml")
+    >>> hs.load(f"{folder.name}/network.toml") == hs.hopfield(2)
+    True
+    >>> folder.cleanup()
+    """
+    check_system(system)
     text = "\n".join(_table_lines(to_spec(system))) + "\n"
     with located(path):
         limits.check_limit(len(text.encode()), limits.SPEC_BYTES, "bytes")

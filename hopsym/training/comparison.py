@@ -12,11 +12,11 @@ from threadpoolctl import threadpool_limits
 
 from hopsym.errors import InputError, NotReachedError, listing, located
 from hopsym.logs.log import Log
-from hopsym.logs.reading import read_logs
+from hopsym.logs.reading import LogLike, read_logs
 from hopsym.model.system import System, check_system
 from hopsym.numeric import WARMUP
 from hopsym.numeric.scores import Scores, score
-from hopsym.numeric.simulation import LogLike, Simulation, check_warmup, run_from
+from hopsym.numeric.simulation import Simulation, check_warmup, run_from
 from hopsym.results.blocks import Block, Table, Text, sections
 from hopsym.results.docstrings import documented
 from hopsym.results.result import Result

@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 
 from hopsym.errors import InputError, NotReachedError, option
 from hopsym.logs.log import Log
-from hopsym.logs.reading import read_logs
+from hopsym.logs.reading import LOG_HELP, LogLike, read_logs
 from hopsym.model.system import System, check_system
 from hopsym.numeric import WARMUP
-from hopsym.numeric.simulation import LOG_HELP, LogLike, check_warmup
+from hopsym.numeric.simulation import check_warmup
 from hopsym.results.docstrings import documented
 from hopsym.training.constraints.requirements import Requirements, unproved
 from hopsym.training.multistart.trainer import Multistart

@@ -73,7 +73,7 @@ def test_a_log_read_without_the_spec_is_still_mapped_by_it():
     [
         (MATRIX.T, {"header": NAMES}, "transposed"),
         (MATRIX, {}, "header="),
-        (MATRIX, {"header": NAMES[:2]}, "3 columns, but header= names 2"),
+        (MATRIX, {"header": NAMES[:2]}, "3 columns, but `header` names 2"),
         (COLUMNS | {"level": [1, 2]}, {}, "flow has 4 and level has 2"),
         (COLUMNS | {"level": MATRIX}, {}, r"'level' has the shape \(4, 3\)"),
         (COLUMNS | {"level": 3.0}, {}, "'level' has the shape"),

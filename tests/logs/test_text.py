@@ -150,7 +150,7 @@ def test_what_follows_the_data_is_left_out_with_a_note(read, ending, note):
         ("a,b,c\n" + BODY, "(?s)no column 'time'.*no column 'flow'.*no column 'level'"),
         ("t,flow,level (raw),level (mm)\n0,1,2,3\n1,1,2,3\n", "could each be level.*columns="),
         ("t,flow,level\n0,1,\n1,2,\n", "the column for level is empty"),
-        (BODY, "use header= to name"),
+        (BODY, "in order with `header`"),
         (HEADER, "no rows"),
         (CLEAN[:24], "needs at least 2"),
         ("", "empty"),
@@ -227,7 +227,7 @@ def test_columns_are_mapped_by_the_spec_and_by_the_caller(read):
     assert log.names == ("u", "y")
     assert_array_equal(numbers(log), EXPECTED)
     assert_array_equal(numbers(read("s,flow,level\n" + BODY, columns={"time": "s"})), EXPECTED)
-    with pytest.raises(hs.InputError, match=r"'levl' in columns= .* Did you mean 'level'"):
+    with pytest.raises(hs.InputError, match=r"`columns`: 'levl' .* Did you mean 'level'"):
         read(CLEAN, columns={"levl": "h"})
 
 
