@@ -148,13 +148,14 @@ def safe_share(s: Work, h: float) -> float:
 @portable
 def settled(s: Work, i: int, moved: float) -> float:
     """A tank runs empty, and friction holds a mass, at exactly 0."""
-    if s.x[i] == 0:
-        return 0.0 if s.GUARDS and abs(moved) <= ROUNDING * s.fog[i] else moved
-    has_crossed = moved * copysign(1.0, s.x[i]) < 0
-    near = s.blur[i] + 10 * s.allowed[i]
-    if not s.GUARDS:  # only a decay, whose root an output may take, and not a swing through 0
-        near = min(near, sqrt(s.epsilon) * abs(s.x[i]) + 10 * s.tiny)
-    return 0.0 if has_crossed and abs(moved) <= near else moved
+    slack = s.blur[i] + 10 * s.allowed[i]
+    if s.GUARDS:
+        if s.x[i] == 0:
+            return 0.0 if abs(moved) <= ROUNDING * s.fog[i] else moved
+    else:  # only a decay, whose root an output may take, and not a swing through 0
+        slack = min(slack, sqrt(s.epsilon) * abs(s.x[i]) + 10 * s.tiny)
+    has_crossed = s.x[i] != 0 and moved * copysign(1.0, s.x[i]) < 0
+    return 0.0 if has_crossed and abs(moved) <= slack else moved
 
 
 @portable
@@ -244,10 +245,10 @@ def advance(s: Work) -> int:
         for i in range(s.STATES):
             s.x[i] = settled(s, i, s.x[i] + s.table[i])
             s.travel[i] += abs(s.table[i])
-            # Relays and roots can reach 0 in a finite time, by ever shorter steps.
-            if s.GUARDS and attempts > MANY_ATTEMPTS:
+            if s.GUARDS:  # relays and roots can reach 0 in a finite time, by ever shorter steps
                 way = s.travel[i] + s.dt * abs(s.rate[i])
-                s.x[i] = 0.0 if abs(s.x[i]) <= BAND * s.epsilon * way else s.x[i]
+                if attempts > MANY_ATTEMPTS and abs(s.x[i]) <= BAND * s.epsilon * way:
+                    s.x[i] = 0.0
         s.t = s.dt if s.t + h >= s.dt * (1 - 4 * s.epsilon) else s.t + h
         if s.EDGES:
             return_to_domain(s)
