@@ -33,6 +33,7 @@ from .specs.builders import hidden_layer as hidden_layer
 from .specs.builders import hopfield as hopfield
 from .specs.builders import interconnected as interconnected
 from .specs.builders import locally_recurrent as locally_recurrent
+from .specs.builders import lure as lure
 from .specs.storage import load as load
 from .specs.storage import save as save
 from .structure.graph.connectivity import connectivity as connectivity
@@ -40,8 +41,8 @@ from .structure.hopfield.counts import NetworkCounts as NetworkCounts
 from .structure.hopfield.counts import ParameterCounts as ParameterCounts
 from .structure.hopfield.counts import network_counts as network_counts
 from .structure.hopfield.counts import parameter_counts as parameter_counts
+from .structure.hopfield.embedding import hopfield_form as hopfield_form
 from .structure.hopfield.form import HopfieldForm as HopfieldForm
-from .structure.hopfield.form import hopfield_form as hopfield_form
 from .structure.lie import lie_bracket as lie_bracket
 from .structure.lie import lie_derivative as lie_derivative
 from .structure.order.output_chain import OutputChain as OutputChain

@@ -49,9 +49,9 @@ class Check(Judgement):
     required: dict[str, Finding]
 
     @property
-    def verdict(self) -> Verdict:
-        """On all that is required: refuted if one part is, and otherwise unknown if one is."""
-        return jointly(finding.verdict for finding in self.required.values())
+    def verdict(self) -> Verdict | None:
+        """Refuted if one requirement is, and otherwise unknown if one is. None without any."""
+        return jointly(f.verdict for f in self.required.values()) if self.required else None
 
     def blocks(self) -> Iterator[Block]:
         zeros = list(self.zero_dynamics.blocks())
@@ -70,18 +70,12 @@ class Check(Judgement):
     def to_dict(self) -> dict[str, Any]:
         globally = self.globally_minimum_phase
         zeros = {"globally_stable": globally.verdict, "evidence": globally}
-        extras = {
-            key: {"verdict": part.verdict, "reason": part.reason}
-            if isinstance(part, Finding)
-            else part
-            for key, part in self.extras.items()
-        }
         return plain(
             {
                 "relative_order": self.relative_order,
                 "zero_dynamics": self.zero_dynamics.to_dict() | zeros,
                 "stability": self.stability,
-                **extras,
+                **self.extras,
                 "required": {name: finding.verdict for name, finding in self.required.items()},
             }
         )
@@ -91,7 +85,7 @@ def check(
     system: System,
     *,
     relative_order: int | Sequence[int] | None = None,
-    require: str | Sequence[str] = (),
+    require: str | Sequence[str] | None = (),
     chain: bool = False,
     normal_form: bool = False,
     ranks: bool = False,
@@ -135,7 +129,7 @@ def check(
     ('proved', (1,))
     """
     check_system(system)
-    properties = [require] if isinstance(require, str) else list(require)
+    properties = [require] if isinstance(require, str) else list(require or ())
     for name in properties:
         if name not in PROPERTIES:
             hint = suggestion(str(name), PROPERTIES)

@@ -11,16 +11,14 @@ import pytest
 import sympy as sp
 
 import hopsym as hs
-from hopsym.errors import Problems
-from hopsym.model.activations import ACTIVATIONS
+from hopsym.model.activations import ACTIVATIONS, Activation
 from hopsym.model.hidden_layer import HiddenLayer
 from hopsym.model.hopfield import Hopfield
 from hopsym.model.lure import LureSlot
 from hopsym.model.parameters import Role
 from hopsym.operating_point.point import operating_point
 from hopsym.specs import schema
-from hopsym.specs.matrices import read_matrices
-from hopsym.structure.design import check_design
+from hopsym.specs.networks import system_of
 from hopsym.symbolic.names import symbol
 
 
@@ -50,7 +48,7 @@ class Everything(InputInNeurons, OutputMap):
 def custom(architecture, matrices=None, activation="tanh", **sizes):
     signals = {"inputs": (symbol("u"),), "output_names": ("y",), "measured_names": ("y",)}
     empty = architecture(**signals, activation=ACTIVATIONS[activation], **sizes)
-    return hs.System(*read_matrices(empty, matrices or {}, {}, Problems()))
+    return system_of(empty, matrices)
 
 
 TWO_BY_TWO = {"inputs": ["u", "v"], "outputs": ["p", "q"]}
@@ -61,6 +59,10 @@ DESIGNS = {
     "hidden-layer": lambda **k: hs.hidden_layer(2, 2, **k),
     "hidden-layer chain": lambda **k: hs.hidden_layer(3, 2, relative_order=2, feedback="full", **k),
     "interconnected": lambda **k: hs.interconnected([2, 1], measured=["p", "q"], **k),
+    "lure": lambda **k: hs.lure(2, 2, **k),
+    "lure chain": lambda **k: hs.lure(3, 3, relative_order=2, **k),
+    "linear": lambda **k: hs.lure(2, 0, relative_order=1, **k),
+    "disturbed": lambda **k: hs.lure(2, 2, inputs=["d", "u"], disturbances=["d"], **k),
     "locally-recurrent": lambda **k: hs.locally_recurrent([1, 1], filter_order=1, **k),
     "discrete": lambda **k: custom(DiscreteHopfield, neurons=2, **k),
     "input in neurons": lambda **k: custom(InputInNeurons, state_count=2, hidden=2, **k),
@@ -75,8 +77,8 @@ def drawn(design, activation, size, scaled):
     system, random = DESIGNS[design](activation=activation), np.random.default_rng(len(design))
     values = {p.name: round(size * random.normal(), 2) or 0.1 for p in system.free_parameters}
     if system.lure and not system.dt:
-        decays = (-entry for entry in system.lure.A.diagonal())
-        values |= {decay.name: round(random.uniform(0.5, 1.5), 2) for decay in decays}
+        for sign, weight in (entry.as_coeff_Mul() for entry in system.lure.A.diagonal()):
+            values[weight.name] = -sign * round(random.uniform(0.5, 1.5), 2)
     system = system.with_values(values)
     return system.with_scaling(dict.fromkeys(system.logged_names, (0.5, 2))) if scaled else system
 
@@ -158,7 +160,7 @@ def test_runs_and_graphs_agree_with_those_of_the_plain_equations(pair):
 
 def test_a_hopfield_form_is_proved_or_refused(pair):
     system = pair[0]
-    if system.classical:
+    if system.continuous_lure:
         assert hs.hopfield_form(system).prove().verdict == "proved"
     else:
         with pytest.raises(hs.InputError, match="Hopfield form"):
@@ -187,12 +189,12 @@ def test_a_discrete_hopfield_network_is_judged_in_discrete_time():
 
 
 def test_an_input_inside_a_neuron_shortens_the_relative_order():
-    system = custom(InputInNeurons, state_count=2, hidden=1, relative_order=(2,))
+    system = custom(InputInNeurons, {"C": ["*", 0], "F": [0, "*"]}, state_count=2, hidden=1)
     order = hs.relative_order(system)
     assert (order.orders, order.proved) == ((1,), True)
     assert hs.relative_order(system.with_values({"g1": 0})).orders == (2,)
     with pytest.raises(hs.InputError, match=r"order 1, not 2.*u -> h1 -> x1.*G\[1, 1\]"):
-        check_design(system)
+        custom(InputInNeurons, state_count=2, hidden=1, relative_order=(2,))
 
 
 @pytest.mark.parametrize("design", ["discrete", "input in neurons", "output map"])
@@ -203,7 +205,7 @@ def test_a_form_beyond_the_papers_is_trained(design):
     assert hs.fit(DESIGNS[design](), log, restarts=3, jobs=1).runs[0].nmse < 1e-3
 
 
-@pytest.mark.parametrize("name", ["form", "equations", "outputs"])
+@pytest.mark.parametrize("name", ["form", "equations", "outputs", "_evaluate"])
 def test_an_architecture_cannot_have_equations_that_differ_from_its_form(name):
     with pytest.raises(TypeError, match="must follow from the form"):
         type("Other", (Hopfield,), {name: None})
@@ -235,6 +237,40 @@ def test_an_activation_is_the_tanh_that_it_claims_to_be(activation):
         )
 
 
+def test_an_activation_that_is_no_tanh_is_refused():
+    sine = Activation("sin", "sin", sp.sin, sp.cos)
+    system = hs.hopfield(1, matrices={"B": [1], "W": [[-8]], "Gamma": [1]})
+    with pytest.raises(TypeError, match="tanh in other units"):
+        hs.stability(replace(system, definition=replace(system.network, activation=sine)))
+
+
+def test_an_architecture_without_a_kind_is_not_saved_as_another(tmp_path):
+    system = custom(DiscreteHopfield, {"B": [2], "W": [[0.1]], "Gamma": [1]}, neurons=1)
+    for network in (system.network, replace(hs.hopfield(1).network, period=sp.S.One)):
+        with pytest.raises(hs.InputError, match="load as another model"):
+            hs.save(replace(system, definition=network), tmp_path / "model.toml")
+    hs.save(hs.System(system.equations, system.parameters), tmp_path / "model.toml")
+    assert hs.stability(hs.load(tmp_path / "model.toml")).stable.verdict == "refuted"
+
+
+def test_mistakes_in_an_architecture_are_reported():
+    class Clashing(HiddenLayer):
+        def slots(self):
+            return [*super().slots(), LureSlot("d", (self.hidden, 1), block="d")]
+
+    with pytest.raises(TypeError, match="share their weights"):
+        custom(Clashing, state_count=1, hidden=1)
+    with pytest.raises(hs.InputError, match=r"matrices\.W"):
+        custom(Hopfield, {"W": [[1, 2]]}, neurons=1)
+
+
+def test_a_free_weight_of_the_readout_does_not_stop_a_proof():
+    known = {"A": [-1], "B": [0.5], "C": [1], "G": [0], "d": [0], "F": [1]}
+    result = hs.stability(hs.lure(1, 1, matrices=known), gain=True)
+    assert result.stable.verdict != "refuted" and result.locally_stable.verdict == "proved"
+    assert "a value for every weight" in result.gain.reason
+
+
 def test_each_parameter_knows_its_role():
     shared = {"B": ["a", "b"], "W": [["a", 0], [0, "w"]], "Gamma": [0, 1]}
     network = hs.hopfield(2, matrices=shared).with_scaling({"u": (0, 1)})
@@ -245,9 +281,15 @@ def test_each_parameter_knows_its_role():
 
 
 def test_no_verdict_has_a_truth_value():
-    result = hs.check(hs.equations({"x": "x + u", "z": "z + x"}, outputs={"y": "x"}), ranks=True)
+    result = hs.check(
+        hs.equations({"x": "x + u", "z": "z + x"}, outputs={"y": "x"}),
+        ranks=True,
+        equilibria=True,
+        require="stable",
+    )
     zeros = result.zero_dynamics
     holders = [result, result.stability, result.stability.stable, result.relative_order, zeros]
+    holders += result.stability.equilibria
     for holder in (*holders, zeros.minimum_phase, result.verdict, *result.extras.values()):
         with pytest.raises(TypeError, match="compare"):
             bool(holder)
@@ -260,3 +302,13 @@ def test_only_the_trusted_code_can_say_proved():
         p.relative_to(root) for p in root.rglob("*.py") if says_so.search(p.read_text("utf-8"))
     ]
     assert files and all(file.as_posix().startswith(trusted) for file in files)
+
+
+def test_a_check_without_requirements_has_no_verdict():
+    system = hs.equations({"y": "y + u"})
+    result = hs.check(system, require=None)
+    assert result.verdict is None
+    assert all(hs.recheck(system, r) for r in (result, result.to_dict(), result.stability))
+    assert not hs.recheck(hs.equations({"y": "u - y"}), result)
+    with pytest.raises(hs.InputError, match="seconds, not None"):
+        hs.check(system, seconds=None)

@@ -23,18 +23,18 @@ from hopsym.rigour.spectrum import decide_stable
 from hopsym.rigour.verdicts import Verdict
 
 _MOST_REGIONS = 8
-_NETWORKS_ONLY = "this is computed only for continuous networks"
+_NETWORKS_ONLY = "this is computed only for continuous networks with a value for every weight"
 
 
 def with_bounds(
-    result: Stability, system: System, field: Field | None, rate: bool, gain: bool, budget: Budget
+    result: Stability, system: System, rate: bool, gain: bool, budget: Budget
 ) -> Stability:
     proved = result.contracting.verdict == "proved"
-    if proved and isinstance(field, LureField):
+    if proved and not system.unvalued and (lure := LureField.of(system)):
         return replace(
             result,
-            rate=contraction_rate(field, budget.share(0.5)) if rate else None,
-            gain=incremental_gain(system, field, budget) if gain else None,
+            rate=contraction_rate(lure, budget.share(0.5)) if rate else None,
+            gain=incremental_gain(system, lure, budget) if gain else None,
         )
     reason = _NETWORKS_ONLY if proved else "it needs a proof of contraction"
     return replace(

@@ -76,18 +76,20 @@ def stability(
     check_system(system)
     budget = Budget.of(seconds)
     field = None if missing_values(system) else field_of(system)
-    inputs = {u.name: float(value) for u, value in system.point_inputs.items()}
+    inputs = {u.name: float(value) for u, value in system.point_inputs.items() if u != system.clock}
     if system.filters:
         findings = [filter_stability(system, claim) for claim in CLAIMS]
     elif field is None:
         findings = [needs_values(system, claim) for claim in CLAIMS]
+    elif system.clock:
+        findings = [_in_time(field, claim, budget) for claim in CLAIMS]
     else:
         findings = _findings(system, field, budget)
     result = Stability(findings[0], findings[1], findings[2], inputs)
 
     if rate or gain:
-        result = with_bounds(result, system, field, rate, gain, budget)
-    if (equilibria or region) and field is not None:
+        result = with_bounds(result, system, rate, gain, budget)
+    if (equilibria or region) and field is not None and not system.clock:
         result = with_equilibria(result, system, field, region, budget)
     return result
 
@@ -120,7 +122,7 @@ def prove(system: System, claim: str, seconds: float = DEFAULT_SECONDS) -> Findi
         return filter_stability(system, claim)
     if missing_values(system):
         return needs_values(system, claim)
-    return certify(field_of(system), claim, Budget.of(seconds))
+    return (_in_time if system.clock else certify)(field_of(system), claim, Budget.of(seconds))
 
 
 def certify(field: Field, claim: str, budget: Budget) -> Finding:
@@ -149,6 +151,13 @@ def refute(
 def needs_values(system: System, claim: str) -> Finding:
     names = listing(missing_values(system), most=5)
     return Finding(UNKNOWN, claim, f"it needs a value for {names}: fit the system, or give numbers")
+
+
+def _in_time(field: Field, claim: str, budget: Budget) -> Finding:
+    """A proof of contraction holds for any input signal, and so for the time."""
+    if claim == CONTRACTING and (finding := certify(field, claim, budget)).verdict == "proved":
+        return finding
+    return Finding(UNKNOWN, claim, "the equations depend on time")
 
 
 def _findings(system: System, field: Field, budget: Budget) -> list[Finding]:

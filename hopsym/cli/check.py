@@ -70,7 +70,7 @@ def check(
         echo_json(result.to_dict())
     else:
         click.echo(result)
-    if result.verdict != "proved":
+    if result.verdict in ("refuted", "unknown"):
         raise click.exceptions.Exit(REFUTED if result.verdict == "refuted" else UNKNOWN)
 
 

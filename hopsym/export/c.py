@@ -8,7 +8,8 @@ from numbers import Integral
 import sympy as sp
 
 from hopsym.errors import InputError, quoted
-from hopsym.export.c_steps import continuous_step, discrete_step, idle_step
+from hopsym.export.c_delays import delay_line, history_sizes
+from hopsym.export.c_steps import HOLDS, continuous_step, discrete_step, idle_step, methods
 from hopsym.files import FilePath, write_text
 from hopsym.model.controller import Controller
 from hopsym.model.system import System, check_system
@@ -90,25 +91,31 @@ class _File:
         is_integrated = bool(system.states) and not system.dt
         if is_integrated:
             source = self._solver(dynamics)
-        for function in (self._init(), dynamics, self._outputs()):
+        init, outputs = self._init(), self._outputs()
+        if system.is_delayed:  # the delay line takes their names, and calls them
+            init, outputs = (f._replace(is_public=False) for f in (init, outputs))
+        for function in (init, dynamics, outputs):
             source.add(function)
-        model = list(source.texts.values())
+        names, parts = self.names, list(source.texts.values())
+        hold = system.sampling.hold if system.inputs else "zero-order"
         if is_integrated:
             source.add(advance)
-            hold = system.sampling.hold if system.inputs else "zero-order"
-            step = [
-                source.struct("curve"),
-                *list(source.texts.values())[len(model) :],
-                continuous_step(self.names, hold, substeps, holds=self.holds),
-            ]
+            order = f"{names['NAME']}_{'ORDER' if system.is_delayed else 'STATES'}"
+            solver = list(source.texts.values())[len(parts) :]
+            parts += [source.struct("curve"), *solver, methods(names, order, substeps)]
+        if system.is_delayed:
+            sizes = history_sizes(system, names, len(HOLDS[hold].coefficients))
+            parts = [sizes, *parts, delay_line(system, names)]
+        if is_integrated or system.is_delayed:
+            step = continuous_step(system, names, hold, holds=self.holds)
         elif system.states:
-            step = [discrete_step(self.names, float(system.dt), holds=self.holds)]
+            step = discrete_step(names, float(system.dt), holds=self.holds)
         else:
-            step = [idle_step(self.name, discrete=bool(system.dt))]
-        return [_header(system, self.names["NAME"]), _table(self.values, self.name), *model, *step]
+            step = idle_step(self.name, discrete=bool(system.dt))
+        return [_header(system, names["NAME"]), _table(self.values, self.name), *parts, step]
 
     def _solver(self, dynamics: Function) -> CSource:
-        program = replace(program_for(self.system), parameters=tuple(self.values))
+        program = replace(program_for(self.system.without_delays()), parameters=tuple(self.values))
         equations = from_equations(program)
         sizes, functions = equations.sizes, equations.functions()
         if not sizes["JUMPS"]:
@@ -124,13 +131,15 @@ class _File:
             return self._function(comment, "init", "xu", "x", system.start)
         point = operating_point(system).values
         start = [point[state].evalf(20) for state in system.states]
-        return self._function("Set x to the operating point.", "init", "x", "x", start)
+        name = "start" if system.is_delayed else "init"
+        return self._function("Set x to the operating point.", name, "x", "x", start)
 
     def _dynamics(self) -> Function:
         system = self.system
         result, meaning = ("next", "next state") if system.dt else ("rate", "rate of each state")
         return self._function(
-            f"Write the {meaning}, apart from x.",
+            f"Write the {meaning}, apart from x."
+            + " Here u has the inputs as they arrive, after their dead times." * system.is_delayed,
             "dynamics",
             ["x", "u", result],
             result,
@@ -145,7 +154,8 @@ class _File:
             f"On failure it {failure}, and returns a negative number as a step does."
         )
         signals = list(self.system.signals.values())
-        return self._function(comment, "outputs", "xuy", "y", signals, is_checked=True)
+        name = "readout" if self.system.is_delayed else "outputs"
+        return self._function(comment, name, "xuy", "y", signals, is_checked=True)
 
     def _function(
         self,
@@ -214,6 +224,8 @@ def _header(system: System, prefix: str) -> str:
         "OUTPUTS": ("y", list(system.signals)),
     }
     layout = [f"     {a}[{i}]  {n}" for a, names in arrays.values() for i, n in enumerate(names)]
+    if system.is_delayed:
+        del arrays["STATES"]  # it depends on the length of the history
     sizes = ", ".join(f"{prefix}_{key} = {len(names)}" for key, (_, names) in arrays.items())
     title = (
         as_text(system.summary()).splitlines()[0]

@@ -4,6 +4,7 @@ from string import Template
 from typing import NamedTuple
 
 from hopsym.model.records import Hold
+from hopsym.model.system import System
 from hopsym.numeric.solver.runner import USUAL
 
 
@@ -15,8 +16,11 @@ class _Between(NamedTuple):
     coefficients: tuple[str, ...]
 
 
-_HOLDS: dict[Hold, _Between] = {
+HOLDS: dict[Hold, _Between] = {
     "zero-order": _Between(("u",), "with the inputs held at u", ("u[i]",)),
+    "backward": _Between(
+        ("u", "u_next"), "with the inputs held at u_next, which follows u", ("u_next[i]",)
+    ),
     "linear": _Between(
         ("u", "u_next"),
         "while the inputs move in a line from u to u_next",
@@ -61,9 +65,7 @@ _INTEGRATE = """\
     double curve[4*${NAME}_INPUTS + 1] = {0};
 $curve
     for (int i = 0; i < ${NAME}_STATES; i++) next[i] = x[i];
-    if (!(dt >= 0 && isfinite(dt))) result = -1;
-    else if (${NAME}_SUBSTEPS > 0) result = ${name}_fixed(next, curve, dt, ${NAME}_SUBSTEPS);
-    else result = ${name}_adaptive(next, curve, dt);"""
+    result = dt >= 0 && isfinite(dt) ? ${name}_$integrate : -1;"""
 
 _METHODS = """\
 /* With a positive number, ${name}_step takes that many Runge-Kutta steps: its run time is constant,
@@ -77,16 +79,16 @@ static int ${name}_fixed(double x[], const double curve[], double dt, int subste
     static const double nodes[4] = {0.0, 0.5, 0.5, 1.0};
     static const double weights[4] = {1.0/6, 1.0/3, 1.0/3, 1.0/6};
     const double h = dt/substeps;
-    double base[${NAME}_STATES], probe[${NAME}_STATES], rate[${NAME}_STATES];
+    double base[$order], probe[$order], rate[$order];
     double u[${NAME}_INPUTS + 1] = {0};
     for (int substep = 0; substep < substeps; substep++) {
-        for (int i = 0; i < ${NAME}_STATES; i++) base[i] = probe[i] = x[i];
+        for (int i = 0; i < $order; i++) base[i] = probe[i] = x[i];
         for (int stage = 0; stage < 4; stage++) {
             const double at = (substep + nodes[stage])/substeps;
             for (int i = 0; i < ${NAME}_INPUTS; i++)
                 u[i] = curve[4*i] + at*(curve[4*i + 1] + at*(curve[4*i + 2] + at*curve[4*i + 3]));
             ${name}_dynamics(probe, u, rate);
-            for (int i = 0; i < ${NAME}_STATES; i++) {
+            for (int i = 0; i < $order; i++) {
                 x[i] += h*weights[stage]*rate[i];
                 probe[i] = base[i] + h*nodes[(stage + 1)%4]*rate[i];
             }
@@ -106,10 +108,16 @@ static int ${name}_adaptive(double x[], const double curve[], double dt)
     s.most_attempts = $attempts;
     s.step = s.dt = dt;
     for (int i = 0; i < 4*${NAME}_INPUTS; i++) s.curve[i] = curve[i];
-    for (int i = 0; i < ${NAME}_STATES; i++) s.x[i] = x[i];
+    for (int i = 0; i < $order; i++) s.x[i] = x[i];
     const long result = ${name}_advance(&s);
-    for (int i = 0; i < ${NAME}_STATES; i++) x[i] = s.x[i];
+    for (int i = 0; i < $order; i++) x[i] = s.x[i];
     return result < 32767 ? (int)result : 32767;
+}
+
+static int ${name}_integrate(double x[], const double curve[], double dt)
+{
+    if (${NAME}_SUBSTEPS > 0) return ${name}_fixed(x, curve, dt, ${NAME}_SUBSTEPS);
+    return ${name}_adaptive(x, curve, dt);
 }"""
 
 
@@ -129,23 +137,32 @@ def discrete_step(names: dict[str, str], dt: float, *, holds: bool) -> str:
     return _step(names, holds, how=how, result="0", parameters="const double u[]", body=body)
 
 
-def continuous_step(names: dict[str, str], hold: Hold, substeps: int, *, holds: bool) -> str:
-    between = _HOLDS[hold]
-    curve = [f"        curve[4*i + {k}] = {c};" for k, c in enumerate(between.coefficients)]
-    loop = "\n".join(["    for (int i = 0; i < ${NAME}_INPUTS; i++) {", *curve, "    }"])
+def methods(names: dict[str, str], order: str, substeps: int) -> str:
+    """Return `integrate`, for the first `order` numbers of x."""
     tolerance, columns, attempts, _ = USUAL
-    methods = Template(_METHODS).substitute(
-        names, substeps=substeps, tolerance=tolerance, columns=columns, attempts=attempts
-    )
-    step = _step(
+    settings = {"tolerance": tolerance, "columns": columns, "attempts": attempts}
+    return Template(_METHODS).substitute(names | settings, order=order, substeps=substeps)
+
+
+def continuous_step(system: System, names: dict[str, str], hold: Hold, *, holds: bool) -> str:
+    between = HOLDS[hold]
+    curve = [f"        curve[4*i + {k}] = {c};" for k, c in enumerate(between.coefficients)]
+    lines = ["    for (int i = 0; i < ${NAME}_INPUTS; i++) {", *curve, "    }"]
+    if system.clock:
+        i = len(system.inputs) - 1
+        ramp = enumerate([f"u[{i}]", "dt", "0", "0"], start=4 * i)
+        lines.append(f"    {' '.join(f'curve[{k}] = {c};' for k, c in ramp)} /* time runs on */")
+    if hold == "backward":
+        lines.append("    (void)u;")
+    integrate = "late(next, u, curve, dt)" if system.is_delayed else "integrate(next, curve, dt)"
+    return _step(
         names,
         holds,
         how=f"by the time dt, {between.meaning}",
         result="the steps taken",
         parameters="".join(f"const double {array}[], " for array in between.arrays) + "double dt",
-        body=_INTEGRATE.replace("$curve", loop),
+        body=_INTEGRATE.replace("$curve", "\n".join(lines)).replace("$integrate", integrate),
     )
-    return f"{methods}\n\n{step}"
 
 
 def _step(names: dict[str, str], holds: bool, **parts: str) -> str:

@@ -199,7 +199,12 @@ def _run_panels(run: Simulation, title: str) -> list[Panel]:
     title = f"{title}: {PurePath(run.log.source).name}"
     groups: list[tuple[str, Callable[..., None], Sequence[str], float]] = [
         ("response", panels.draw_response, run.response.names, 2.0),
-        ("inputs", panels.draw_input, [u.name for u in run.system.inputs], 1.1),
+        (
+            "inputs",
+            panels.draw_input,
+            [u.name for u in run.system.inputs if u != run.system.clock],
+            1.1,
+        ),
         ("residuals", panels.draw_residuals, list(run.rmse), 1.1),
     ]
     return [

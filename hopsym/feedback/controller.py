@@ -13,6 +13,7 @@ from hopsym.feedback.observer import estimate_states, resting_guess
 from hopsym.feedback.options import LimitsLike, PolesLike, gentle_orders, read_channels, read_limits
 from hopsym.feedback.suitability import (
     require_gain,
+    require_instant,
     require_minimum_phase,
     require_order,
 )
@@ -74,7 +75,8 @@ def linearizing_controller(
     """
     check_system(model)
     model.require_values("A controller")
-    bounds = read_limits(limits, [u.name for u in model.inputs])
+    bounds = read_limits(limits, [u.name for u in model.controls])
+    require_instant(model)
     order = _at_design_point(model)
     require_order(order)
     order, notes = _invertible(order)
@@ -101,8 +103,8 @@ def linearizing_controller(
     first = resting_guess(inversion.model, point)
     sources = estimate_states(draft, inversion.model, point, first, max(rates))
     divisors = write_law(draft, inversion, first, channels, targets, bounds)
-    needed = draft.keep_for(model.inputs)
-    measurements = [y for y in map(symbol, model.measured) if y in needed]
+    needed = draft.keep_for(model.controls)
+    measurements = [y for y in (*map(symbol, model.measured), *model.disturbances) if y in needed]
     updates = tuple(draft.updates.values())
     return Controller(
         controller_equations(model, (*targets, *measurements), draft.definitions, draft.updates),
@@ -115,7 +117,7 @@ def linearizing_controller(
         updates=updates,
         divisors=tuple(draft.expanded(divisors)),
         findings=findings,
-        notes=(*notes, *_method_notes(inversion)),
+        notes=(*notes, *_method_notes(inversion), *_disturbance_notes(model, needed)),
     )
 
 
@@ -161,12 +163,18 @@ def _plain(model: System, renamed: dict[sp.Symbol, sp.Symbol]) -> System:
         written(model.outputs),
         written(model.measured),
         model.dt,
+        model.disturbances,
     )
-    return replace(model, definition=equations, parameters=())
+    return replace(model, definition=equations, parameters=(), dead_times=())
 
 
 def _needed_sources(sources: dict[str, str], needed: set[str]) -> list[tuple[str, str]]:
     return [(x, source) for x, source in sources.items() if {x, *source.split()[1:]} & needed]
+
+
+def _disturbance_notes(model: System, needed: set[sp.Symbol]) -> list[str]:
+    read = listing(d for d in model.disturbances if d in needed)
+    return [f"the law reads {read}, but not how fast that changes."] if read else []
 
 
 def _method_notes(inversion: Inversion) -> list[str]:

@@ -49,11 +49,11 @@ class Inversion:
 
     @cached_property
     def gains(self) -> sp.ImmutableMatrix:
-        return jacobian([chain[-1] for chain in self.chains], self.model.inputs)
+        return jacobian([chain[-1] for chain in self.chains], self.model.controls)
 
     @property
     def is_affine(self) -> bool:
-        return set(self.model.inputs).isdisjoint(symbols_in(self.gains))
+        return set(self.model.controls).isdisjoint(symbols_in(self.gains))
 
     @property
     def drives_rates(self) -> bool:
@@ -70,7 +70,7 @@ def write_law(
     limits: Limits,
 ) -> list[sp.Expr]:
     """Define the model's inputs in a draft that has its states. Return what the law divides by."""
-    model, inputs = inversion.model, inversion.model.inputs
+    model, inputs = inversion.model, inversion.model.controls
     bounds = [limits.get(u.name, (-math.inf, math.inf)) for u in inputs]
     memory = {} if inversion.is_affine else {u: draft.fresh(f"{u}_held") for u in inputs}
     for u, held in memory.items():  # early, since the start of an integral reads them

@@ -21,7 +21,7 @@ from hopsym.limits import check_limit
 from hopsym.logs.log import Log
 from hopsym.model.controller import Controller
 from hopsym.model.system import System, check_system
-from hopsym.numeric.functions import to_numpy
+from hopsym.numeric.functions import NumpyFunctions
 from hopsym.numeric.integration import Failure
 from hopsym.numeric.simulation import run_from
 from hopsym.operating_point.linearization import linearize
@@ -252,11 +252,12 @@ def _comes_to_rest(loop: ClosedLoop, wiring: Wiring, start: np.ndarray, period: 
     Sampling is fast beside such a state, so a continuous loop is run without it.
     """
     controller, plant = wiring.controller, wiring.plant
-    period = period if controller.dt or plant.dt else 0.0
-    most_rows = _MOST_ROWS if controller.dt == plant.dt else _MOST_SLOW_ROWS
+    is_one_system = controller.dt == plant.dt and not plant.is_delayed
+    period = float(plant.dt) if is_one_system else period
+    most_rows = _MOST_ROWS if is_one_system else _MOST_SLOW_ROWS
     usual = _TIME_CONSTANTS * trial.time_constant(controller)
     lengths = [factor * usual for factor in _FOR_SLOW_STATES]
-    if controller.dt == plant.dt:
+    if is_one_system:
         lengths.append(_TIME_CONSTANTS * _slowest_decay(loop, wiring.system))
     for length in sorted(length for length in lengths if length > loop.time[-1]):
         if period and length / period >= most_rows - 1:
@@ -296,7 +297,15 @@ def _judged_at_target(loop: ClosedLoop) -> ClosedLoop:
         loop.states[-1, : len(model.states)], loop.response.select([*controller.law])[-1]
     )
     if loop.plant is model and np.isfinite(ends).all():  # of several rests, the one it goes to
-        starts.insert(0, dict(zip(point.values, map(exact, ends.tolist()), strict=True)))
+        starts.insert(
+            0,
+            {
+                **point.values,
+                **dict(
+                    zip((*model.states, *model.controls), map(exact, ends.tolist()), strict=True)
+                ),
+            },
+        )
     rests = (at_target(model, list(loop.targets.values()), start) for start in starts)
     if resting := next(filter(None, rests), None):
         return replace(loop, refusal=fault_at_rest(resting))
@@ -368,7 +377,7 @@ def _divisor_shares(loop: ClosedLoop) -> np.ndarray:
     controller = loop.controller
     readings = loop.response.select([y.name for y in controller.measurements])
     inputs = np.hstack([np.tile([*loop.targets.values()], (len(loop.time), 1)), readings])
-    divisors = to_numpy(controller).function_of(controller.divisors)
+    divisors = NumpyFunctions(controller).function_of(controller.divisors)
     with np.errstate(all="ignore"):
         gains = divisors(loop.states[:, len(loop.plant.states) :], inputs)
         return gains / gains[0]

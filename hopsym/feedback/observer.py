@@ -33,7 +33,7 @@ _STRONGEST = 10  # the correction, against the rates of the model itself
 def resting_guess(model: System, point: Values) -> Values:
     """Guess the states and inputs from the measured outputs, to first order, as if all rested."""
     outputs = list(model.outputs.values())
-    A, B, C, D = linearize(model, point)
+    A, B, C, D = linearize(model, point).from_controls(model)
     rest = np.block([[_change(A, model), B], [C, D]])
     sensors = {reading: symbol(name) for name, reading in model.measured.items()}
     offsets = [
@@ -44,7 +44,7 @@ def resting_guess(model: System, point: Values) -> Values:
     return {
         variable: point[variable]
         + sp.Add(*(rounded(s, 12) * y for s, y in zip(row, offsets, strict=True)))
-        for variable, row in zip((*model.states, *model.inputs), slopes, strict=True)
+        for variable, row in zip((*model.states, *model.controls), slopes, strict=True)
     }
 
 

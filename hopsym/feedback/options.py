@@ -121,7 +121,7 @@ def gentle_orders(
     With these, no frequency above the output's rate asks for more than twice the input that the
     rate itself does. That takes more poles than the order where the first gain is small.
     """
-    linear = linearize(system, point)
+    linear = linearize(system, point).from_controls(system)
     counts = []
     for k, (order, rate) in enumerate(zip(orders, rates, strict=True)):
         z = np.exp(1j * np.geomspace(step := rate * float(system.dt), np.pi, 100))

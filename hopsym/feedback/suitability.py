@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hopsym.errors import InputError, NotReachedError, option
+from hopsym.errors import InputError, NotReachedError, listing, option
 from hopsym.model.system import System
 from hopsym.results.phrases import roots_text
 from hopsym.rigour.spectrum import growth_rates
@@ -23,9 +23,20 @@ class Refusal(NotReachedError, ValueError):
         self.verdict = verdict
 
 
+def require_instant(model: System) -> None:
+    if model.is_delayed:
+        late = listing(f"{delay:.4g} in {u}" for u, delay in model.delays.items() if delay)
+        raise Refusal(
+            f"There is no linearising law, given a dead time of {late}: a law that cancels the "
+            "dynamics would have to act before it measures."
+        )
+    if model.clock:
+        raise Refusal("There is no linearising law, since the equations depend on time.", UNKNOWN)
+
+
 def require_order(order: RelativeOrder) -> None:
     obstacle = order.obstacle(square=True)
-    if len(order.orders) != len(order.system.inputs):
+    if len(order.orders) != len(order.system.controls):
         raise InputError(
             f"There is no linearising law, since {obstacle}. Name one output for each input."
         )

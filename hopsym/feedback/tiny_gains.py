@@ -22,8 +22,8 @@ def tiny_gains(order: RelativeOrder) -> dict[str, float]:
     system, point = order.system, order.point.values
     if not (system.classical and system.training and 1 in order.orders):
         return {}
-    linear, widths = linearize(system, point), system.training.widths
-    sizes, tiny = np.array([widths.get(u.name, 1) for u in system.inputs]), {}
+    linear, widths = linearize(system, point).from_controls(system), system.training.widths
+    sizes, tiny = np.array([widths.get(u.name, 1) for u in system.controls]), {}
     for name, row, rate in zip(system.outputs, linear.C, natural_rates(system, point), strict=True):
         (whole,) = rate * abs(linear._replace(C=row).response([OFF_AXIS * rate])) @ sizes
         if 0 < (direct := abs(row @ linear.B) @ sizes) < _TINY * whole:
@@ -38,8 +38,9 @@ def without(system: System, outputs: Iterable[str]) -> RelativeOrder | None:
     positions = dict(zip(network.output_names, network.output_positions, strict=True))
     rows = {form.measured_states[positions[name]] for name in outputs}
     entries = form.F.todok()
-    weights = {weight for (i, _), weight in entries.items() if i in rows}
-    elsewhere = {weight for (i, _), weight in entries.items() if i not in rows}
+    direct = {(i, j) for i, j in entries if i in rows and system.inputs[j] in system.controls}
+    weights = {entries[place] for place in direct}
+    elsewhere = {entries[place] for place in entries.keys() - direct}
     if weights & elsewhere or not all(weight.is_Symbol for weight in weights):
         return None
     order = relative_order(system.with_values(dict.fromkeys(weights, 0)))

@@ -11,10 +11,12 @@ from hopsym.feedback.options import by_name
 from hopsym.feedback.wiring import Wiring
 from hopsym.model.controller import Controller
 from hopsym.model.system import System
-from hopsym.numeric.functions import to_numpy
+from hopsym.numeric.functions import NumpyFunctions
 from hopsym.operating_point.point import operating_point
 from hopsym.operating_point.rest import at_rest
 from hopsym.symbolic.numbers import exact
+
+_SAMPLES_PER_TIME_CONSTANT = 50
 
 
 def positive(number: Any, name: str) -> float:
@@ -29,6 +31,8 @@ def period_of(wiring: Wiring, given: float) -> float:
     """Return the time between the controller's samples, which is 0 if it is continuous."""
     own, plants = float(wiring.controller.dt), float(wiring.plant.dt)
     period = own or given or plants
+    if not period and wiring.plant.is_delayed:  # a loop around a dead time is always sampled
+        period = float(f"{time_constant(wiring.controller) / _SAMPLES_PER_TIME_CONSTANT:.1g}")
     if given and not math.isclose(given, period):
         raise InputError(f"sample_time: the controller is discrete, with dt = {own:g}.")
     if plants and not math.isclose(period / plants, round(period / plants)):
@@ -50,7 +54,9 @@ def targets_of(wiring: Wiring, point: Mapping[sp.Symbol, float], given: Any) -> 
     """An output without a target stays where it is. If none has one, all take a modest step."""
     plant, model = wiring.plant, wiring.controller.model
     x, u = ([point[v] for v in group] for group in (plant.states, plant.inputs))
-    outputs = to_numpy(plant).function_of([wiring.signals[name] for name in model.outputs])(x, u)
+    outputs = NumpyFunctions(plant).function_of([wiring.signals[name] for name in model.outputs])(
+        x, u
+    )
     first = dict(zip(model.outputs, outputs.tolist(), strict=True))
     if given is not None:
         with located("target"):

@@ -11,7 +11,7 @@ from hopsym.errors import InputError, listing, quoted, suggestion
 from hopsym.model.controller import Controller
 from hopsym.model.equations import Equations
 from hopsym.model.system import System
-from hopsym.numeric.functions import to_numpy
+from hopsym.numeric.functions import NumpyFunctions
 from hopsym.symbolic.names import symbol, unused
 from hopsym.symbolic.walk import substitute, symbols_in
 
@@ -24,7 +24,11 @@ class Wiring:
     plant: System
 
     def __post_init__(self) -> None:
-        inputs = [u.name for u in self.plant.inputs]
+        if self.plant.clock:
+            raise InputError(
+                "The plant of a closed loop cannot depend on time. Give it a state that counts it."
+            )
+        inputs = [u.name for u in self.plant.controls]
         for name in self.controller.law:
             if name not in inputs:
                 raise InputError(
@@ -32,7 +36,8 @@ class Wiring:
                 )
         read_by_law = set(symbols_in(self.controller.law.values()))
         for y in self.controller.measurements:
-            if y in read_by_law and set(self.driven) & set(symbols_in([self.signals[y.name]])):
+            at_once = {u for u in self.driven if not self.plant.delays.get(u.name)}
+            if y in read_by_law and at_once & set(symbols_in([self.signals[y.name]])):
                 raise InputError(
                     f"The law reads {y}, which in this plant depends on the input at the same "
                     "instant. Give the plant a state for its sensor or its actuator."
@@ -46,7 +51,7 @@ class Wiring:
     def signals(self) -> dict[str, sp.Expr]:
         """The model's outputs and what the controller measures, in the plant's symbols."""
         model = self.controller.model
-        known = {x.name: x for x in self.plant.states} | self.plant.signals
+        known = {v.name: v for v in (*self.plant.inputs, *self.plant.states)} | self.plant.signals
         for name, output in model.outputs.items():  # a network's y is its first measured signal
             twins = [known[y] for y, h in model.measured.items() if h == output and y in known]
             if twins:
@@ -65,14 +70,15 @@ class Wiring:
         """Return the plant's first state, and then the controller's."""
         x, u = ([plant_point[v] for v in group] for group in (self.plant.states, self.plant.inputs))
         readings = [self.signals[y.name] for y in self.controller.measurements]
-        inputs = [*targets, *to_numpy(self.plant).function_of(readings)(x, u)]
-        start = to_numpy(self.controller).function_of(self.controller.start)
+        inputs = [*targets, *NumpyFunctions(self.plant).function_of(readings)(x, u)]
+        start = NumpyFunctions(self.controller).function_of(self.controller.start)
         return np.concatenate([x, start(np.zeros(len(self.controller.states)), inputs)])
 
     @cached_property
     def system(self) -> System:
         """The loop, from the targets to the plant's signals and inputs. Both must share a `dt`."""
         plant, controller = self.plant, self.controller
+        assert not plant.is_delayed
         taken, own = {*plant.names, *self.signals}, {}
         for variable in (*controller.targets, *controller.states):
             taken.add(name := unused(variable.name, taken))

@@ -7,14 +7,14 @@ import numpy as np
 
 from hopsym import limits
 from hopsym.errors import InputError, counted, listing, option, quoted
-from hopsym.logs.cells import Table, to_table
+from hopsym.logs.cells import Columns, to_table
 from hopsym.logs.headings import TIME, Request
 from hopsym.logs.stamps import is_stamp
 
 Column = tuple[str, Any]
 
 
-def read_arrays(source: Any, request: Request) -> Table:
+def read_arrays(source: Any, request: Request) -> Columns:
     return read_columns(_columns(source, request), request)
 
 
@@ -63,7 +63,7 @@ def _named(columns: Any, header: Sequence[str]) -> list[Column]:
     return list(zip(header, columns, strict=True))
 
 
-def read_columns(columns: Sequence[Column], request: Request) -> Table:
+def read_columns(columns: Sequence[Column], request: Request) -> Columns:
     def is_numeric(column: int) -> bool:
         try:
             values = _array(*columns[column])
@@ -85,7 +85,7 @@ def read_columns(columns: Sequence[Column], request: Request) -> Table:
     table = to_table(cells, lambda row: f"index {row}")
     converted = numbers | table.columns
     notes = (*request.notes(headings, located), *table.notes)
-    return Table({name: converted[name] for name in vectors}, table.place, notes)
+    return Columns({name: converted[name] for name in vectors}, table.place, notes)
 
 
 def _cell(item: Any) -> Any:

@@ -27,7 +27,7 @@ _NUMBER = {mark: _number_pattern(mark) for mark in ".,"}
 
 
 @dataclass(frozen=True)
-class Table:
+class Columns:
     """The requested columns as numbers, not yet checked."""
 
     columns: dict[str, np.ndarray]
@@ -71,7 +71,7 @@ def _marks_that_fit(cell: str) -> list[str]:
 
 def to_table(
     columns: Mapping[str, Sequence[Any]], place: Callable[[int], str], usual_mark: str | None = "."
-) -> Table:
+) -> Columns:
     """Convert columns of text, numbers and time stamps.
 
     A column's own numbers settle its decimal mark. Where they cannot, the other columns do, and
@@ -97,7 +97,7 @@ def to_table(
             if (mark or usual_mark or "?") not in cells[row]:
                 notes.append(f"{doubt}, which is read as {_number(cells[row], mark or '.'):.10g}.")
         numbers[name] = _numbers(cells, mark or ".", what, place)
-    return Table(numbers, place, tuple(notes))
+    return Columns(numbers, place, tuple(notes))
 
 
 def _first_in_doubt(cells: Sequence[Any]) -> int | None:

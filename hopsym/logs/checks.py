@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from hopsym.errors import InputError, counted
-from hopsym.logs.cells import Table
+from hopsym.logs.cells import Columns
 from hopsym.logs.headings import TIME
 
 _OVERLOADS = (9.9e37, -9.9e37, 9.91e37)  # SCPI's infinities and NaN
@@ -14,7 +14,7 @@ _JITTER = 0.1  # of one step
 _RATE_ERROR = 0.01  # of the mean step
 
 
-def check_values(table: Table, inputs: Collection[str]) -> None:
+def check_values(table: Columns, inputs: Collection[str]) -> None:
     """Only a measurement may be missing, nothing may be infinite, and time must rise."""
     for name, values in table.columns.items():
         if len(values) < 2:
@@ -36,7 +36,7 @@ def check_values(table: Table, inputs: Collection[str]) -> None:
         raise InputError(f"{table.place(row + 1)}: the time {fault}.")
 
 
-def overload_notes(table: Table) -> list[str]:
+def overload_notes(table: Columns) -> list[str]:
     """Point out the numbers that an instrument writes in place of a reading."""
     return [
         f"{table.place(row)}: {name} is {values[row]:g}, an instrument's mark for an overload. "
@@ -56,7 +56,7 @@ def serial_date_notes(time: np.ndarray) -> list[str]:
     return [f"the time starts at {time[0]:.10g}. If that is a date, rates are per day."]
 
 
-def check_even_steps(table: Table, dt: float | None) -> None:
+def check_even_steps(table: Columns, dt: float | None) -> None:
     """A discrete system takes one step for each row, so the rows must be `dt` apart."""
     time = table.columns[TIME]
     steps = np.diff(time)

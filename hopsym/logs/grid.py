@@ -10,7 +10,7 @@ from typing import Any
 
 from hopsym import limits
 from hopsym.errors import InputError, counted, located, option, quoted
-from hopsym.logs.cells import Table, is_datum, is_missing, is_number, is_text, to_table
+from hopsym.logs.cells import Columns, is_datum, is_missing, is_number, is_text, to_table
 from hopsym.logs.headings import TIME, Request
 from hopsym.logs.omissions import left_out, may_be_sample
 
@@ -34,7 +34,7 @@ class Layout:
     """What messages call a row."""
     notes: tuple[str, ...]
 
-    def read(self, rows: Iterable[Row], usual_mark: str | None = ".") -> Table:
+    def read(self, rows: Iterable[Row], usual_mark: str | None = ".") -> Columns:
         """Convert the data among all of the grid's `rows`."""
         cells: dict[str, list[Any]] = {name: [] for name in self.columns}
         targets = [(cells[name].append, column) for name, column in self.columns.items()]

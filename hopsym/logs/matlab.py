@@ -11,13 +11,13 @@ from scipy.io.matlab import MatReadWarning, loadmat, whosmat
 from hopsym import limits
 from hopsym.errors import InputError
 from hopsym.logs.arrays import Column, matrix_columns, read_columns
-from hopsym.logs.cells import Table
+from hopsym.logs.cells import Columns
 from hopsym.logs.headings import Request
 
 _OBJECT = "None"  # what scipy calls each of MATLAB's objects, with a warning from the second on
 
 
-def read_mat(path: Path, request: Request) -> Table:
+def read_mat(path: Path, request: Request) -> Columns:
     """Read vectors and the fields of structs by their names, or one matrix by `header`."""
     variables = _load(path)
     columns: list[Column] = []

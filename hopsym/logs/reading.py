@@ -12,7 +12,7 @@ import numpy as np
 from hopsym.errors import InputError, located, option, quoted, suggestion
 from hopsym.files import FilePath, accessing
 from hopsym.logs.arrays import read_arrays
-from hopsym.logs.cells import Table
+from hopsym.logs.cells import Columns
 from hopsym.logs.checks import check_even_steps, check_values, overload_notes, serial_date_notes
 from hopsym.logs.headings import TIME, TIME_HEADINGS, Request
 from hopsym.logs.log import Log
@@ -107,8 +107,9 @@ def _read(
     header: Sequence[str] | None,
     measured_optional: bool,
 ) -> Log:
-    logged = system.logged_names if system else []
-    inputs = [u.name for u in system.inputs] if system else []
+    clock = system.clock.name if system and system.clock else None
+    logged = [name for name in system.logged_names if name != clock] if system else []
+    inputs = [u.name for u in system.inputs if u.name != clock] if system else []
     measured = logged[len(inputs) :]
     optional = measured if measured_optional else []
     request = _request(system, logged, optional, columns, header)
@@ -123,11 +124,13 @@ def _read(
         table = _table(source, request)
         check_values(table, inputs)
         time = _time(table, system)
-        names = logged if system else [n for n in table.columns if n != TIME]
+        names = system.logged_names if system else [n for n in table.columns if n != TIME]
         values = np.full((len(time), len(names)), np.nan)
         notes = [*table.notes, *overload_notes(table), *serial_date_notes(time)]
         for j, name in enumerate(names):
-            if name in table.columns:
+            if name == clock:
+                values[:, j] = time
+            elif name in table.columns:
                 values[:, j] = table.columns[name]
             else:
                 notes.append(f"there is no column for {name}, so it counts as not measured.")
@@ -184,7 +187,7 @@ def _as_arrays(log: Log, request: Request) -> dict[str, np.ndarray]:
     return arrays | {request.headings[TIME][0]: log.time}
 
 
-def _table(source: Any, request: Request) -> Table:
+def _table(source: Any, request: Request) -> Columns:
     if not isinstance(source, str | os.PathLike):
         return read_arrays(source, request)
     path = Path(source)
@@ -201,7 +204,7 @@ def _table(source: Any, request: Request) -> Table:
     return read_text(path, request)
 
 
-def _time(table: Table, system: System | None) -> np.ndarray:
+def _time(table: Columns, system: System | None) -> np.ndarray:
     if TIME in table.columns:
         if system is not None and system.dt:
             check_even_steps(table, _set_dt(system))

@@ -10,14 +10,14 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from hopsym import limits
 from hopsym.errors import InputError, listing, located, quoted
-from hopsym.logs.cells import Table
+from hopsym.logs.cells import Columns
 from hopsym.logs.grid import HEAD_ROWS, Row, find_layout, names_held
 from hopsym.logs.headings import Request
 
 _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
-def read_workbook(path: Path, request: Request) -> Table:
+def read_workbook(path: Path, request: Request) -> Columns:
     """Read the sheet that holds the requested names. A formula gives the value saved with it."""
     try:
         _check_size(path)

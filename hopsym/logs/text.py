@@ -15,7 +15,7 @@ from charset_normalizer import from_bytes
 
 from hopsym import limits
 from hopsym.errors import InputError
-from hopsym.logs.cells import Table, decimal_mark, is_datum
+from hopsym.logs.cells import Columns, decimal_mark, is_datum
 from hopsym.logs.grid import COMMENT, HEAD_ROWS, Layout, Row, find_layout, is_aside, is_sample
 from hopsym.logs.headings import TIME, Request
 from hopsym.logs.plain import blocks, read_plain
@@ -28,7 +28,7 @@ _ENDING_CHARACTERS = 2_000  # within which a cut row or a footer is looked for
 _HEADING = re.compile(r"[^\s,;\[(]+(?:\s*(?:\[[^\[\]]*\]|\([^()]*\)))?")
 
 
-def read_text(path: Path, request: Request) -> Table:
+def read_text(path: Path, request: Request) -> Columns:
     file = _separated(_decoded(path), request)
     layout = find_layout(file.head, request, "line")
     usual_mark = "." if file.separator == "," else None
@@ -104,7 +104,7 @@ class _TextFile:
                 return True
         return False
 
-    def read_quickly(self, layout: Layout, mark: str | None) -> Table | None:
+    def read_quickly(self, layout: Layout, mark: str | None) -> Columns | None:
         """Read what `layout.read` would, unless the rows are more than numpy can take."""
         first = layout.sample[0][0]
         start = sum(map(len, islice(_lines(self.text), first - 1)))
@@ -121,7 +121,7 @@ class _TextFile:
             numbers = (n for n, cells in self.rows() if n >= first and not is_aside(cells))
             return f"line {next(islice(numbers, row, None))}"
 
-        return Table(columns, place, (*layout.notes, *layout.describe_ending(ending)))
+        return Columns(columns, place, (*layout.notes, *layout.describe_ending(ending)))
 
     def _ending(self, layout: Layout, start: int) -> tuple[int, list[Row]]:
         """Find where the whole rows stop, and the irregular rows that follow them."""

@@ -38,6 +38,8 @@ def plan_chains(
     """
     if orders is None:
         return Chains((0,) * blocks[-1].stop)
+    if max(heads) >= len(blocks):
+        raise InputError(_too_few_states(orders, blocks[-1].stop))
     merging = len(orders) > inputs
     starts = [blocks[head] for head in heads]
     taken = set(heads)

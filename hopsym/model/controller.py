@@ -153,6 +153,6 @@ def controller_equations(
     updates: Mapping[sp.Symbol, sp.Expr],
 ) -> Equations:
     """Write the steps out. Among them are the model's inputs, which are the outputs here."""
-    law = tuple(zip(map(str, model.inputs), expanded(model.inputs, steps), strict=True))
+    law = tuple(zip(map(str, model.controls), expanded(model.controls, steps), strict=True))
     dynamics = tuple(expanded(list(updates.values()), steps))
     return Equations(tuple(updates), tuple(inputs), dynamics, law, law, model.dt)

@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 
 import sympy as sp
 
-from hopsym.errors import counted, is_command_line
+from hopsym.errors import counted, is_command_line, listing
 from hopsym.model.equations import Equations
 from hopsym.model.forms import FilterForm
 from hopsym.model.network import Network
@@ -38,6 +38,7 @@ class Display:
     definition: Equations | Network
     parameters: tuple[Parameter, ...]
     is_fitted: bool = False
+    dead_times: tuple[tuple[sp.Symbol, sp.Symbol], ...] = ()
 
     @property
     def headline(self) -> str:
@@ -45,7 +46,7 @@ class Display:
         noun = f"{'fitted' if self.is_fitted else 'free'} {'weight' if network else 'parameter'}"
         parts = [
             counted(len(definition.states), "state"),
-            counted(len(definition.inputs), "input"),
+            counted(sum(u != definition.clock for u in definition.inputs), "input"),
             counted(sum(parameter.free for parameter in self.parameters), noun),
         ]
         if definition.dt:
@@ -74,11 +75,13 @@ class Display:
         """List the equations, then a network's matrices or a plant's parameters."""
         untied, network = self._untied, self._untied._network
         inner, dynamics, signals = untied._equations(valued=network is not None)
-        yield from sections([Heading(self.headline)], [inner], [dynamics], [signals])
+        yield from sections(
+            [Heading(self.headline)], [inner], [dynamics], [signals], self._inputs()
+        )
         if network is None:
             yield self._declarations(self.parameters)
             return
-        yield from sections(self.formula(), [Matrices(network.matrices, signals.printing)])
+        yield from sections(self.formula(), [Matrices(_filled(network), signals.printing)])
         if isinstance(network.form, FilterForm) and network.form.nu != 1:
             yield from sections([Definitions([(Label.of("nu"), network.form.nu)], self.printer)])
         yield from sections(
@@ -99,8 +102,9 @@ class Display:
         if network and not dynamics.rows:
             yield Formula([*network.formula(), *self.scaled_inputs()])
         yield signals
+        yield Formula(self._late_inputs())
         if matrices and network:
-            yield Matrices(network.matrices, signals.printing)
+            yield Matrices(_filled(network), signals.printing)
         elif matrices:
             yield Definitions([(Label.of(p), v) for p, v in self._values.items()], signals.printing)
 
@@ -123,6 +127,32 @@ class Display:
 
         text, latex = (listed(self.printer(style)) for style in (TextPrinter, LatexPrinter))
         return [Label(f"u stands for {text}", rf"\text{{scaled }} u = {latex}")]
+
+    def delay_notes(self) -> list[Block]:
+        """Say that a result about the equations leaves the dead time out."""
+        late = [
+            f"{self.printer(TextPrinter)(delay)} in {u}"
+            for u, delay in self.dead_times
+            if self._values.get(delay) != 0
+        ]
+        return [Text(f"This is apart from the dead time, of {listing(late)}.")] if late else []
+
+    def _inputs(self) -> Iterator[Block]:
+        definition = self.definition
+        if self.dead_times:
+            yield from (Text("With dead time:"), Formula(self._late_inputs()))
+        if disturbances := [u for u in definition.disturbances if u != definition.clock]:
+            yield Text(f"Measured but not set: {listing(disturbances)}")
+
+    def _late_inputs(self) -> list[Label]:
+        text, latex = self.printer(TextPrinter), self.printer(LatexPrinter)
+        return [
+            Label(
+                f"{u} stands for {u}(t - {text(delay)})",
+                rf"{latex(u)} = \text{{the logged }} {latex(u)}(t - {latex(delay)})",
+            )
+            for u, delay in self.dead_times
+        ]
 
     @property
     def _network(self) -> Network | None:
@@ -178,6 +208,11 @@ class Display:
         show = self.printer(TextPrinter, valued=False)
         rows = [(Label.of(p.name), Label.words(_describe(p, show))) for p in parameters]
         return Definitions(rows, self.printer)
+
+
+def _filled(network: Network) -> list[tuple[str, sp.ImmutableMatrix]]:
+    """Leave out the matrices of neurons where there are none."""
+    return [(name, m) for name, m in network.matrices if all(m.shape) or network.form.sigmoids]
 
 
 def _is_bounded(parameter: Parameter) -> bool:

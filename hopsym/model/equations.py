@@ -20,3 +20,11 @@ class Equations:
     outputs: NamedSignals
     measured: NamedSignals
     dt: sp.Expr = sp.S.Zero
+    disturbances: tuple[sp.Symbol, ...] = ()
+    """Those of the inputs that cannot be set."""
+    clock: sp.Symbol | None = None
+    """The time, if the equations read it. It is the last of the inputs and of the disturbances."""
+
+    @property
+    def equations(self) -> "Equations":
+        return self

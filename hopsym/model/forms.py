@@ -51,11 +51,6 @@ class LureForm:
         ):
             raise ValueError("Without a hidden layer, C is the identity, and G and d are 0.")
 
-    @property
-    def is_affine_ode(self) -> bool:
-        """Whether time is continuous and inputs only add to the rates, as the certificates ask."""
-        return not (self.dt or self.G.todok())
-
     @cached_property
     def measured_states(self) -> list[int] | None:
         """The state that each measured signal is, if each is one."""
@@ -64,7 +59,7 @@ class LureForm:
     @property
     def is_classical(self) -> bool:
         """Whether it is x' = A x + B σ(C x + d) + F u with measured states, as in the papers."""
-        return self.is_affine_ode and self.measured_states is not None
+        return not (self.dt or self.G.todok()) and self.measured_states is not None
 
     @property
     def neuron_names(self) -> list[str]:

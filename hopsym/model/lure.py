@@ -56,17 +56,24 @@ class LureNetwork(Network):
         """The part whose first state is measured, for each signal."""
         return list(range(len(self.measured_names)))
 
+    @property
+    def leading_states(self) -> list[int]:
+        parts = self.parts
+        fits = len(self.measured_parts) <= len(parts)
+        return [parts[k][0] for k in self.measured_parts] if fits else list(range(len(parts)))
+
     @cached_property
     def chains(self) -> Chains:
         heads = [self.measured_parts[position] for position in self.output_positions]
-        return plan_chains(self.parts, heads, self.relative_order, len(self.inputs))
+        controls = len(self.inputs) - len(self.disturbances)
+        return plan_chains(self.parts, heads, self.relative_order, controls)
 
     @property
     def depths(self) -> tuple[int, ...]:
         return self.chains.depths
 
     def build_form(self) -> LureForm:
-        n, slots, parts = len(self.states), self.slots(), self.parts
+        n, slots = len(self.states), self.slots()
         inner = [slot.shape[0] for slot in slots if LURE_BLOCKS[slot.block][0] == "h"]
         sizes = {"x": n, "u": len(self.inputs), "y": len(self.measured_names), "1": 1}
         sizes["h"] = inner[0] if inner else n
@@ -80,7 +87,7 @@ class LureNetwork(Network):
         if not inner:
             blocks["C"] = selection(range(n), n)
         if "H" not in blocks:
-            blocks["H"] = selection([parts[k][0] for k in self.measured_parts], n)
+            blocks["H"] = selection(self.leading_states, n)
         for letter, (rows, columns) in LURE_BLOCKS.items():
             if letter not in blocks:
                 blocks[letter] = sp.ImmutableMatrix.zeros(sizes[rows], sizes[columns])
@@ -116,7 +123,7 @@ class LureNetwork(Network):
         x, u = ([variable.name for variable in group] for group in (self.states, self.inputs))
         return {
             "x": x,
-            "h": self.own_names(self._lure.neuron_names) or x,
+            "h": self.own_names(self._lure.neuron_names) if self._lure.has_hidden_layer else x,
             "u": u,
             "y": self.signal_nodes,
         }
@@ -126,5 +133,9 @@ class LureNetwork(Network):
         assert isinstance(self.form, LureForm)
         return self.form
 
-    def _driven_columns(self, row: int) -> range:
-        return range(len(self.inputs) if self.chains.depths[row] <= 1 else 0)
+    def inputs_from(self, depth: int) -> list[int]:
+        """List the inputs that may be read at this depth. A disturbance may enter anywhere."""
+        return [j for j, u in enumerate(self.inputs) if depth <= 0 or u in self.disturbances]
+
+    def _driven_columns(self, row: int) -> list[int]:
+        return self.inputs_from(self.depths[row] - 1)

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal, NamedTuple
 import sympy as sp
 
 from hopsym.errors import listing
-from hopsym.model.activations import TANH, Activation
+from hopsym.model.activations import ACTIVATIONS, TANH, Activation
 from hopsym.model.equations import Equations, NamedSignals
 from hopsym.model.forms import FilterForm, LureForm, Naming
 from hopsym.model.parameters import Scaling
@@ -18,7 +18,7 @@ from hopsym.results.blocks import Label
 from hopsym.symbolic.names import symbol, unused
 from hopsym.symbolic.walk import symbols_in
 
-_DERIVED = {"form", "equations", "named_equations", "outputs", "measured"}
+_DERIVED = {"form", "equations", "named_equations", "outputs", "measured", "_evaluate"}
 
 LinkKind = Literal["linear", "sigmoid", "input", "nonlinear"]
 
@@ -62,10 +62,12 @@ class Network(ABC):
 
     kind: ClassVar[str]
     title: ClassVar[str]
+    clock: ClassVar[None] = None
 
     inputs: tuple[sp.Symbol, ...]
     output_names: tuple[str, ...]
     measured_names: tuple[str, ...]
+    disturbances: tuple[sp.Symbol, ...] = ()
     activation: Activation = TANH
     period: sp.Expr | None = sp.S.Zero
     """The time between steps: 0 in continuous time, and None until a fit takes it from a log."""
@@ -107,7 +109,14 @@ class Network(ABC):
         form = self.build_form()
         if (form.dt, form.activation) != (self.dt, self.activation):
             raise TypeError("A network and its form must agree on dt and on the activation.")
+        if self.activation not in ACTIVATIONS.values():
+            raise TypeError("Proofs hold only for ACTIVATIONS, which are tanh in other units.")
         return form
+
+    @property
+    def leading_states(self) -> list[int]:
+        """The state that each leading signal is or, under a readout, starts out as in a fit."""
+        return []
 
     @property
     def depths(self) -> tuple[int, ...]:
@@ -186,7 +195,9 @@ class Network(ABC):
         inputs = [self.dimensionless(u.name, u) for u in self.inputs]
         dynamics, readings = self.form.evaluate(self.states, inputs, naming)
         signals = self._signals_of(readings)
-        return Equations(self.states, self.inputs, tuple(dynamics), *signals, self.form.dt)
+        return Equations(
+            self.states, self.inputs, tuple(dynamics), *signals, self.dt, self.disturbances
+        )
 
     @cached_property
     def _signals(self) -> tuple[NamedSignals, NamedSignals]:

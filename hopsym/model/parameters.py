@@ -13,6 +13,7 @@ class Role(StrEnum):
     LINEAR = "linear"
     NEURON = "neuron"
     """A weight into, within or out of a neuron."""
+    DELAY = "delay"
     OFFSET = "offset"
     SCALE = "scale"
 
@@ -22,6 +23,7 @@ PRIOR_WEIGHTS = {
     Role.PHYSICAL: 0.0,
     Role.LINEAR: 0.01,
     Role.NEURON: 1.0,
+    Role.DELAY: 0.0,
     Role.OFFSET: 0.1,
     Role.SCALE: 0.0,
 }

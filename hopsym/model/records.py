@@ -8,7 +8,7 @@ import sympy as sp
 if TYPE_CHECKING:
     import numpy as np
 
-Hold = Literal["zero-order", "linear", "cubic"]
+Hold = Literal["zero-order", "backward", "linear", "cubic"]
 
 _MARGIN = 0.1  # of a signal's range in training
 

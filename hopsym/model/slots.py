@@ -18,15 +18,18 @@ class Slot:
     """Whether it is usually diagonal, so that those entries need only one index."""
     possible_columns: Callable[[int], Iterable[int]] | None = None
     """The entries of a row that the architecture has at all. By default all exist."""
+    stem: str = ""
+    """What its weights are called, if not its name in small letters."""
 
     @property
     def role(self) -> Role:
         return Role.NEURON
 
+    def free_in(self, row: int) -> Iterable[int]:
+        return self.free_columns(row) if self.free_columns else range(self.shape[1])
+
     def free_entries(self) -> Iterator[tuple[int, int]]:
-        rows, columns = self.shape
-        for i in range(rows):
-            yield from ((i, j) for j in (self.free_columns or (lambda _: range(columns)))(i))
+        return ((i, j) for i in range(self.shape[0]) for j in self.free_in(i))
 
     def weight_name(self, i: int, j: int) -> str:
         """Name the free entry in row i and column j. Fitted models store values by these names.
@@ -40,6 +43,7 @@ class Slot:
         """
         single = self.shape[1] == 1 or (self.diagonal and i == j)
         indices = [str(i + 1)] if single else [str(i + 1), str(j + 1)]
-        if self.name[-1].isdigit():
-            return "_".join([self.name.lower(), *indices])
-        return self.name.lower() + ("" if max(self.shape) < 10 else "_").join(indices)
+        stem = self.stem or self.name.lower()
+        if stem[-1].isdigit():
+            return "_".join([stem, *indices])
+        return stem + ("" if max(self.shape) < 10 else "_").join(indices)

@@ -21,7 +21,7 @@ from hopsym.symbolic.names import ByName, symbol, unused
 from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.printer import TextPrinter
 from hopsym.symbolic.reader import ExpressionLike, expression
-from hopsym.symbolic.walk import substitute, substitute_matrix
+from hopsym.symbolic.walk import substitute, substitute_matrix, symbols_in
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,7 +35,7 @@ class System:
     Attributes
     ----------
     kind : str
-        "equations", "hopfield", "hidden-layer", "interconnected" or "locally-recurrent".
+        "equations", "lure", "hopfield", "hidden-layer", "interconnected" or "locally-recurrent".
     states, inputs : tuple of sympy.Symbol
         In order. They are real, and so differ from a plain `Symbol` of the same name.
     dynamics : sympy.ImmutableMatrix
@@ -47,6 +47,8 @@ class System:
         How logs are read: the spec's `hold`, `time`, `sample_time` and `columns`.
     training : Training or None
         For a fitted model: the method, seed, sample time, penalty and ranges of the data.
+    dead_times : tuple of (sympy.Symbol, sympy.Symbol)
+        Each late input, with the parameter by which it is late. F and H take it as it arrives.
     definition : Equations or Network
         What the equations are built from.
 
@@ -65,6 +67,7 @@ class System:
     point: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
     sampling: Sampling = field(default_factory=Sampling)
     training: Training | None = None
+    dead_times: tuple[tuple[sp.Symbol, sp.Symbol], ...] = ()
 
     @property
     def network(self) -> Network | None:
@@ -74,6 +77,10 @@ class System:
     def lure(self) -> LureForm | None:
         form = self.network.form if self.network else None
         return form if isinstance(form, LureForm) else None
+
+    @property
+    def continuous_lure(self) -> LureForm | None:
+        return None if self.dt else self.lure
 
     @property
     def classical(self) -> LureForm | None:
@@ -87,8 +94,7 @@ class System:
 
     @property
     def equations(self) -> Equations:
-        definition = self.definition
-        return definition.equations if isinstance(definition, Network) else definition
+        return self.definition.equations
 
     @property
     def kind(self) -> str:
@@ -101,6 +107,41 @@ class System:
     @property
     def inputs(self) -> tuple[sp.Symbol, ...]:
         return self.definition.inputs
+
+    @property
+    def disturbances(self) -> tuple[sp.Symbol, ...]:
+        """The inputs that are measured but cannot be set."""
+        return self.definition.disturbances
+
+    @cached_property
+    def controls(self) -> tuple[sp.Symbol, ...]:
+        """The other inputs, to which relative order, zero dynamics and control refer."""
+        return tuple(u for u in self.inputs if u not in self.disturbances)
+
+    @property
+    def clock(self) -> sp.Symbol | None:
+        """The time, if the equations read it. It is then the last input, and a disturbance."""
+        return self.definition.clock
+
+    @property
+    def delays(self) -> dict[str, float | None]:
+        """The dead time of each late input; None until it is fitted. One of 0 is listed too."""
+        values = self.values if self.dead_times else {}
+        return {u.name: float(values[p]) if p in values else None for u, p in self.dead_times}
+
+    @property
+    def is_delayed(self) -> bool:
+        return any(delay != 0 for delay in self.delays.values())
+
+    def without_delays(self) -> Self:
+        """Return a copy whose inputs act at once, for a solver that delays them itself."""
+        if not self.dead_times:
+            return self
+        unused = {parameter for _, parameter in self.dead_times}
+        if not self.network:
+            unused -= set(symbols_in([*self.equations.dynamics, *self.signals.values()]))
+        kept = tuple(p for p in self.parameters if p.symbol not in unused)
+        return replace(self, parameters=kept, dead_times=())
 
     @property
     def dt(self) -> sp.Expr:
@@ -137,6 +178,11 @@ class System:
         return {p.symbol: p.value for p in self.parameters if p.value is not None}
 
     @property
+    def unvalued(self) -> list[Parameter]:
+        """The parameters of the equations that have no value. A dead time is none of them."""
+        return [p for p in self.without_delays().parameters if p.value is None]
+
+    @property
     def names(self) -> list[str]:
         """The names of the states, inputs and parameters."""
         return [s.name for s in (*self.states, *self.inputs, *self.parameters)]
@@ -156,6 +202,10 @@ class System:
         return {u: given.get(u, means.get(u.name, sp.S.Zero)) for u in self.inputs}
 
     @property
+    def point_controls(self) -> dict[sp.Symbol, sp.Expr]:
+        return {u: value for u, value in self.point_inputs.items() if u in self.controls}
+
+    @property
     def spans(self) -> dict[sp.Symbol, Span]:
         """The range in training of each state and input that has one."""
         if not self.training:
@@ -168,7 +218,7 @@ class System:
 
     @property
     def display(self) -> Display:
-        return Display(self.definition, self.parameters, is_fitted=self.training is not None)
+        return Display(self.definition, self.parameters, self.training is not None, self.dead_times)
 
     def matrix(self, name: str, *, valued: bool = False) -> sp.ImmutableMatrix:
         """Return one of a network's matrices, with known values written in if `valued`."""
@@ -225,7 +275,9 @@ class System:
             "parameters": len(self.free_parameters),
             "dt": float(self.dt),
             "states": states,
-            "inputs": [u.name for u in self.inputs],
+            "inputs": [u.name for u in self.inputs if u != self.clock],
+            "disturbances": [u.name for u in self.disturbances if u != self.clock],
+            "delays": self.delays,
             "dynamics": dict(zip(states, map(write, self.equations.dynamics), strict=True)),
             "outputs": {name: write(output) for name, output in self.outputs.items()},
             "measured": {name: write(signal) for name, signal in self.measured.items()},

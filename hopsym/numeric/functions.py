@@ -39,6 +39,11 @@ def to_numpy(system: System) -> "NumpyFunctions":
     [[1.0], [-1.0]]
     """
     check_system(system)
+    if system.is_delayed:
+        raise InputError(
+            "Functions of the present input cannot hold a dead time. Pass system.without_delays(), "
+            "and give them the input as it was system.delays earlier."
+        )
     return NumpyFunctions(system)
 
 

@@ -11,7 +11,7 @@ import sympy as sp
 from hopsym.errors import listing, quoted
 from hopsym.model.system import System
 from hopsym.numeric.domains import OVERSHOOT, edges, guarded, unguarded
-from hopsym.numeric.functions import to_numpy
+from hopsym.numeric.functions import NumpyFunctions
 from hopsym.numeric.logged import constants_of
 from hopsym.numeric.machine_code import is_allowed
 from hopsym.numeric.program import program_for
@@ -87,7 +87,10 @@ class Integrator:
             return states, None
         fine, _, stop = solve(self.dynamics, self.parameters, start, sampled, FINE)
         if (apart := _rows_apart(states, fine, sampled.inputs)).size:
-            cause = "the least error has grown as large as the motion. It is chaotic or unstable."
+            cause = (
+                "the least error has grown into the motion. It is chaotic or unstable, or it "
+                "magnifies rounding, as does a slow law that cancels a very fast mode."
+            )
             return states, Failure(time[apart[0]], cause)
         return states if stop else fine, None
 
@@ -118,7 +121,7 @@ def breach(
     inputs: np.ndarray,
 ) -> Failure | None:
     """Find the first row at which one of these named expressions leaves its domain."""
-    function_of, failures = to_numpy(system).function_of, []
+    function_of, failures = NumpyFunctions(system).function_of, []
     clamped = dict(zip(equations, guarded(system, equations.values()), strict=True))
     with np.errstate(all="ignore"):
         for edge in edges(clamped.values()):

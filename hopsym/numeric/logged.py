@@ -32,5 +32,15 @@ def sampled_for(
     system: System, log: Log, sizes: np.ndarray, holds: Sequence[Hold] | None = None
 ) -> SampledLog:
     inputs = log.select([u.name for u in system.inputs])
-    holds = holds or [system.sampling.hold] * len(system.inputs)
+    holds = holds or holds_of(system)
     return sample_log(log.time, inputs, holds, log.select(list(system.measured)), sizes)
+
+
+def delays_of(system: System) -> np.ndarray:
+    """Return the dead time of every input."""
+    delays = system.delays
+    return np.array([delays.get(u.name, 0.0) for u in system.inputs], float)
+
+
+def holds_of(system: System) -> list[Hold]:
+    return ["linear" if u == system.clock else system.sampling.hold for u in system.inputs]

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from hopsym.numeric.delays import WithDelays, delayed
 from hopsym.numeric.evaluator import Evaluator, Record
 from hopsym.numeric.sampled_log import SampledLog
 from hopsym.numeric.solver.evaluator import Adaptive
@@ -90,10 +91,19 @@ class Problem:
         """The usual time between rows."""
         return float(np.median(np.concatenate([s.sampled.steps[:-1] for s in self.segments])))
 
+    def inputs(self, candidate: np.ndarray) -> np.ndarray:
+        """Return the inputs as they arrive, at the rows of `trace`."""
+        program, logs = self.evaluator.program, [segment.sampled for segment in self.segments]
+        if not program.delays:
+            return np.concatenate([sampled.inputs for sampled in logs])
+        delays = program.delays_at(self.all_parameters(candidate))
+        return np.concatenate(
+            [late.inputs[rows] for late, rows in (delayed(s, delays) for s in logs)]
+        )
+
     @property
-    def inputs(self) -> np.ndarray:
-        """The inputs at the rows of `trace`."""
-        return np.concatenate([segment.sampled.inputs for segment in self.segments])
+    def _delaying(self) -> Evaluator:
+        return WithDelays(self.evaluator) if self.evaluator.program.delays else self.evaluator
 
     def has_rows_of(self, other: "Problem") -> bool:
         ours, theirs = ([(*s[:3], len(s.sampled)) for s in p.segments] for p in (self, other))
@@ -114,7 +124,7 @@ class Problem:
         """Return each candidate's loss, which is infinite if its simulation overflows."""
         values = self.all_parameters(candidates)
         squares = [
-            self.evaluator.run(values, candidates[self.state_entries(k)], sampled, self.substeps)[0]
+            self._delaying.run(values, candidates[self.state_entries(k)], sampled, self.substeps)[0]
             for k, (*_, sampled) in enumerate(self.segments)
         ]
         return np.fmin(sum(part / self.count for part in squares), np.inf)
@@ -127,7 +137,7 @@ class Problem:
         values, parts = self.all_parameters(candidates), []
         for k, (*_, sampled) in enumerate(self.segments):
             states = candidates[self.state_entries(k)]
-            parts.append(self.evaluator.run(values, states, sampled, self.substeps, "residuals")[2])
+            parts.append(self._delaying.run(values, states, sampled, self.substeps, "residuals")[2])
         return np.concatenate(parts).reshape(-1, candidates.shape[1])
 
     def trace(self, candidate: np.ndarray, record: Record) -> np.ndarray:
@@ -141,7 +151,7 @@ class Problem:
         for k, (*_, sampled) in enumerate(self.segments):
             state, parts = candidate[self.state_entries(k), None], []
             for block in _blocks(sampled, 8 * len(state)):
-                _, state, recorded = self.evaluator.run(values, state, block, self.substeps, record)
+                _, state, recorded = self._delaying.run(values, state, block, self.substeps, record)
                 parts.append(recorded[..., 0].copy())
             traces.append(np.concatenate(parts))
         return traces
@@ -153,7 +163,7 @@ class Problem:
             tangents = np.eye(n, self.varying + n + 1, self.varying)
             tangents[:, -1] = candidate[self.state_entries(k)]
             for block in _blocks(sampled, tangents.shape[1] * sampled.weights.shape[1]):
-                rows, tangents = self.evaluator.differentiate(
+                rows, tangents = self._delaying.differentiate(
                     values, tangents, block, self.substeps
                 )
                 yield k, rows

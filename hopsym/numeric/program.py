@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import sympy as sp
 
 from hopsym.errors import InputError
@@ -36,6 +37,11 @@ class Program:
     """A row of the log: the inputs, the measurements, and a weight for each, 0 where missing."""
     residuals: tuple[sp.Expr, ...]
     reset: tuple[sp.Expr, ...] = ()
+    delays: tuple[int | None, ...] = ()
+    """If any input is late, the parameter by which each is."""
+
+    def delays_at(self, values: np.ndarray) -> np.ndarray:
+        return np.array([0.0 if k is None else values[k] for k in self.delays])
 
 
 def program_for(
@@ -48,23 +54,26 @@ def program_for(
     weights = [symbol(f"weight {name}") for name in system.measured]
     errors = [reading - target for reading, target in zip(readings, targets, strict=True)]
 
-    reset = list(system.states) * one_step
+    reset = list(system.states) if one_step else []
     if one_step:
         for (index, slope), error, weight in zip(
             _required_states(system), errors, weights, strict=True
         ):
             reset[index] -= sign(weight) * error / slope
 
+    parameters = (*varying, *(p.symbol for p in system.parameters if p.symbol not in chosen))
+    late = {u: parameters.index(delay) for u, delay in system.dead_times}
     return Program(
         states=system.states,
         inputs=system.inputs,
-        parameters=(*varying, *(p.symbol for p in system.parameters if p.symbol not in chosen)),
+        parameters=parameters,
         varying=len(varying),
         dynamics=guarded(system, system.equations.dynamics, chosen),
         discrete=bool(system.dt),
         sample=(*system.inputs, *targets, *weights),
         residuals=tuple(weight * error for weight, error in zip(weights, errors, strict=True)),
         reset=tuple(reset),
+        delays=tuple(map(late.get, system.inputs)) if late else (),
     )
 
 

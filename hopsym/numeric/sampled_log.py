@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,8 @@ _MOST_PARTS = 2**16
 
 @dataclass(frozen=True, eq=False)
 class SampledLog:
+    time: np.ndarray
+    """(rows,): since the log began."""
     steps: np.ndarray
     """(rows,): the time to the next row."""
     curves: np.ndarray
@@ -22,11 +25,20 @@ class SampledLog:
     parts: np.ndarray
     """(rows,): how many usual steps each is long. A pause takes that many times the substeps."""
 
+    whole: "SampledLog | None" = None
+    """The log that this is a part of, where a late input finds its past."""
+
     def __len__(self) -> int:
         return len(self.steps)
 
-    def __getitem__(self, rows: slice) -> Self:
-        return type(self)(self.steps[rows], self.curves[rows], self.samples[rows], self.parts[rows])
+    def __getitem__(self, rows: slice | np.ndarray) -> Self:
+        arrays = (self.time, self.steps, self.curves, self.samples, self.parts)
+        time, steps, curves, samples, parts = (array[rows] for array in arrays)
+        return type(self)(time, steps, curves, samples, parts, self.whole or self)
+
+    @cached_property
+    def usual_step(self) -> float:
+        return float(np.median(self.steps[: max(len(self) - 1, 1)]))
 
     @property
     def inputs(self) -> np.ndarray:
@@ -55,7 +67,9 @@ def sample_log(
     curves[:, :, 0] = inputs
     steps = np.diff(time)
     for index, hold in enumerate(holds):
-        if hold == "linear":
+        if hold == "backward":
+            curves[:-1, index, 0] = inputs[1:, index]
+        elif hold == "linear":
             curves[:-1, index, 1] = np.diff(inputs[:, index])
         elif hold == "cubic" and len(steps):
             from scipy.interpolate import CubicSpline  # half a second to import
@@ -65,8 +79,8 @@ def sample_log(
     known = np.isfinite(measurements)
     samples = np.hstack([inputs, np.where(known, measurements, 0), known / sizes])
     steps = np.append(steps, 0.0)
-    return SampledLog(steps, curves, np.ascontiguousarray(samples), parts_of(steps))
+    return SampledLog(time - time[0], steps, curves, np.ascontiguousarray(samples), parts_of(steps))
 
 
-def parts_of(steps: np.ndarray) -> np.ndarray:
-    return np.clip(np.round(steps / (np.median(steps) or 1)), 1, _MOST_PARTS)
+def parts_of(steps: np.ndarray, usual: float = 0.0) -> np.ndarray:
+    return np.clip(np.round(steps / (usual or np.median(steps) or 1)), 1, _MOST_PARTS)

@@ -17,9 +17,10 @@ from hopsym.logs.reading import LOG_HELP, LogLike, read_log
 from hopsym.model.equations import Equations
 from hopsym.model.system import System, check_system
 from hopsym.numeric import WARMUP
-from hopsym.numeric.functions import to_numpy
+from hopsym.numeric.delays import delayed
+from hopsym.numeric.functions import NumpyFunctions
 from hopsym.numeric.integration import Failure, Integrator, breach
-from hopsym.numeric.logged import constants_of, evaluator_for, sampled_for
+from hopsym.numeric.logged import constants_of, delays_of, evaluator_for, sampled_for
 from hopsym.numeric.problem import Problem, Ranges, Segment
 from hopsym.numeric.program import program_for
 from hopsym.numeric.scores import Scores, score
@@ -225,11 +226,16 @@ def run_from(system: System, log: Log, start: np.ndarray, *, warmup: int = 0) ->
     """Integrate accurately from a known state. Check the result's `failure`."""
     signals, measured = system.signals, list(system.measured)
     sampled = sampled_for(system, log, np.ones(len(measured)))
-    states, failure = Integrator(system).run(start, sampled, log.time)
-    if outside := breach(system, signals, log.time, states, sampled.inputs):
+    time, rows = log.time, np.arange(len(log))
+    if system.is_delayed:
+        sampled, rows = delayed(sampled, delays_of(system))
+        time = log.time[0] + sampled.time
+    states, failure = Integrator(system).run(start, sampled, time)
+    states, inputs = states[rows], sampled.inputs[rows]
+    if outside := breach(system, signals, log.time, states, inputs):
         failure = min(outside, failure or outside)
     with np.errstate(all="ignore"):
-        values = to_numpy(system).function_of(list(signals.values()))(states, sampled.inputs)
+        values = NumpyFunctions(system).function_of(list(signals.values()))(states, inputs)
     if outside:
         values[log.time >= outside.time] = np.nan
     response = Log(tuple(signals), log.time, values, f"the response to {log.source}")

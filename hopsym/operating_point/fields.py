@@ -22,7 +22,7 @@ from hopsym.symbolic.walk import nodes, substitute, symbols_in
 
 def missing_values(system: System) -> list[str]:
     """Name the parameters that the dynamics read and that have no value."""
-    missing = [parameter for parameter in system.parameters if parameter.value is None]
+    missing = system.unvalued
     if missing and not system.classical:
         read = set(symbols_in(system.equations.dynamics))
         missing = [parameter for parameter in missing if parameter.symbol in read]
@@ -33,13 +33,14 @@ def field_of(system: System) -> Field:
     """Return the field of a system that has no `missing_values`."""
     if has_filter_field(system):
         return FilterField(system)
-    return LureField.of(system) or ExpressionField(system)
+    # A linear system has exact tests.
+    fits = system.lure and system.lure.C.rows and not system.unvalued
+    return (LureField.of(system) if fits else None) or ExpressionField(system)
 
 
 def has_filter_field(system: System) -> bool:
     """Say whether this is a network of filters with a value for every weight."""
-    is_complete = len(system.values) == len(system.parameters)
-    return system.filters is not None and is_complete
+    return system.filters is not None and not system.unvalued
 
 
 def residuals(system: System) -> list[sp.Expr]:
@@ -49,11 +50,11 @@ def residuals(system: System) -> list[sp.Expr]:
 
 
 def with_outputs_held(system: System, point: Mapping[sp.Symbol, sp.Expr]) -> System:
-    """Make the inputs states, so that an equilibrium is a rest with the outputs as at `point`."""
+    """Make the controls states, so that an equilibrium is a rest with the outputs as at `point`."""
     outputs = system.valued(system.outputs.values())
     errors = [h - y for h, y in zip(outputs, substitute(outputs, point), strict=True)]
-    unknowns = (*system.states, *system.inputs)
-    equations = Equations(unknowns, (), (*residuals(system), *errors), (), ())
+    unknowns = (*system.states, *system.controls)
+    equations = Equations(unknowns, system.disturbances, (*residuals(system), *errors), (), ())
     return System(equations, system.parameters, tuple(point.items()))
 
 

@@ -9,7 +9,7 @@ import sympy as sp
 
 from hopsym.errors import InputError
 from hopsym.model.system import System
-from hopsym.numeric.functions import to_numpy
+from hopsym.numeric.functions import NumpyFunctions
 from hopsym.operating_point.point import Values
 
 
@@ -22,6 +22,11 @@ class StateSpace(NamedTuple):
     @property
     def poles(self) -> np.ndarray:
         return np.linalg.eigvals(self.A)
+
+    def from_controls(self, system: System) -> "StateSpace":
+        """Leave out the disturbances' columns."""
+        kept = [system.inputs.index(u) for u in system.controls]
+        return self._replace(B=self.B[:, kept], D=self.D[:, kept])
 
     def response(self, places: Iterable[complex]) -> np.ndarray:
         """Return C (zI - A)⁻¹ B for each z, which leaves out D."""
@@ -38,7 +43,7 @@ def linearize(
         system = System(replace(system.equations, outputs=outputs), system.parameters)
     x, u = ([float(point[v]) for v in group] for group in (system.states, system.inputs))
     with np.errstate(all="ignore"):
-        matrices = to_numpy(system).linearize(x, u)
+        matrices = NumpyFunctions(system.without_delays()).linearize(x, u)
     if not all(np.isfinite(matrix).all() for matrix in matrices):
         raise InputError("The equations have no finite slope at the point. Choose another point.")
     return StateSpace(*matrices)

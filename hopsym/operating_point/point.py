@@ -153,3 +153,7 @@ def rests_by_default(system: System) -> bool:
 def split(system: System, box: Mapping[sp.Symbol, arb]) -> tuple[list[arb], list[arb]]:
     """Return the balls of the states, and those of the inputs."""
     return [box[x] for x in system.states], [box[u] for u in system.inputs]
+
+
+def input_balls(system: System) -> list[arb]:
+    return [ball(value) for value in system.point_inputs.values()]

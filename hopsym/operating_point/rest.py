@@ -34,7 +34,7 @@ def at_rest(system: System) -> System:
     elif point.is_equilibrium:
         return system
     searches = [_with_inputs_held, _with_outputs_held]
-    if named and named.keys().isdisjoint(system.inputs):
+    if named and named.keys().isdisjoint(system.controls):
         searches.reverse()
     for search in searches:
         if root := search(system, start):
@@ -47,7 +47,8 @@ def at_target(system: System, targets: Sequence[float], start: Values) -> System
     held, outputs = with_outputs_held(system, start), len(targets)
     # Each output's distance from its start becomes an input, so the equations are built once.
     shifts = tuple(symbol(f"shift {name}") for name in system.outputs)
-    rates = list(held.equations.dynamics)
+    still = {u: start[u] for u in system.disturbances}
+    rates = substitute(held.equations.dynamics, still)
     rates[-outputs:] = (
         error - shift for error, shift in zip(rates[-outputs:], shifts, strict=True)
     )
@@ -61,7 +62,9 @@ def at_target(system: System, targets: Sequence[float], start: Values) -> System
         x = root if np.isfinite(root).all() else x  # a stage may fall on a singular place
     if np.isnan(root).any():
         return None
-    return replace(system, point=tuple(zip(held.states, map(exact, root[0].tolist()), strict=True)))
+    return replace(
+        system, point=(*zip(held.states, map(exact, root[0].tolist()), strict=True), *still.items())
+    )
 
 
 def _with_inputs_held(system: System, start: Values) -> dict[sp.Symbol, sp.Expr]:
@@ -81,7 +84,7 @@ def _with_inputs_held(system: System, start: Values) -> dict[sp.Symbol, sp.Expr]
 
 
 def _with_outputs_held(system: System, start: Values) -> dict[sp.Symbol, sp.Expr]:
-    if len(system.outputs) != len(system.inputs):
+    if len(system.outputs) != len(system.controls):
         return {}
     try:
         held = with_outputs_held(system, start)

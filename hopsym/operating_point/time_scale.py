@@ -8,6 +8,7 @@ from hopsym.operating_point.point import Values
 
 OFF_AXIS = 0.05 + 1j
 """Frequencies are taken along this ray, since a pole may lie on the axis itself."""
+_ROUNDING = 1e-13
 _BEYOND_DATA = 10  # times an output's range in training
 
 
@@ -26,10 +27,10 @@ def natural_rates(system: System, point: Values) -> list[float]:
     >>> natural_rates(lag, dict.fromkeys((*lag.states, *lag.inputs), 0))
     [3.0]
     """
-    linear, dt = linearize(system, point), float(system.dt)
-    poles = linear.poles.astype(complex)
+    linear, dt = linearize(system, point).from_controls(system), float(system.dt)
+    poles = _poles_beside_integrators(linear.A, bool(dt))
     speeds = np.minimum(abs(np.log(poles + 1e-300)), np.pi) / dt if dt else abs(poles)
-    moving = speeds[speeds > 1e-6 * speeds.max()]
+    moving = speeds[speeds > 1e-6 * speeds.max(initial=0)]
     usual = float(np.exp(np.log(moving).mean())) if len(moving) else 0.2 / dt if dt else 1.0
     rates = [usual] * len(linear.C)
     if len(moving):
@@ -51,8 +52,23 @@ def natural_rates(system: System, point: Values) -> list[float]:
     return [float(f"{min(rate, 0.5 / period if period else rate):.2g}") for rate in rates]
 
 
+def _poles_beside_integrators(A: np.ndarray, discrete: bool) -> np.ndarray:
+    """Rounding moves k integrators in a row by its k-th root, so take them out by rank."""
+    from scipy.linalg import matrix_balance, orth
+
+    rest = matrix_balance(A)[0]
+    least = _ROUNDING * np.linalg.norm(rest)
+    rest = rest - discrete * np.eye(len(A))
+    while (size := np.linalg.norm(rest)) > least:
+        basis = orth(rest, least / size)
+        if basis.shape[1] == len(rest):
+            return np.linalg.eigvals(rest).astype(complex) + discrete
+        rest = basis.T @ rest @ basis
+    return np.empty(0, complex)
+
+
 def _first_in_data(system: System, output: str, curve: np.ndarray) -> int:
     """Skip the low frequencies, at which the inputs' range would far overrun the output's."""
     widths = system.training.widths if system.training else {}
-    swings = abs(curve[:-1]) @ [widths.get(u.name, 0) for u in system.inputs]
+    swings = abs(curve[:-1]) @ [widths.get(u.name, 0) for u in system.controls]
     return int(np.argmax(swings <= _BEYOND_DATA * widths.get(output, np.inf)))

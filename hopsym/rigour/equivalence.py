@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import sympy as sp
 from flint import arb
 
-from hopsym.model.forms import LureForm
+from hopsym.model.forms import LureForm, products
 from hopsym.model.network import Network
 from hopsym.model.system import System
 from hopsym.rigour.balls import enclose
@@ -24,13 +24,20 @@ def prove_by_chain_rule(original: System, network: Network, z: Sequence[sp.Expr]
     """Check that (dz/dx) F(x, u) is the network's rate at z, and that both measure the same.
 
     F is read from the original's equations, and not from the matrices that the form came from.
+    An input that the network has under another name is the rate of the dimensionless input.
     """
     form = network.form
-    assert isinstance(form, LureForm) and form.measured_states is not None
+    assert isinstance(form, LureForm) and original.network is not None
     if original.dt or form.dt:
         return Finding(UNKNOWN, _CLAIM, "the chain rule is for continuous time")
-    ring, states = Ring(), set(original.states)
-    rates = dict(zip(original.states, ring.polynomials(original.equations.dynamics), strict=True))
+    dynamics = dict(zip(original.states, original.equations.dynamics, strict=True))
+    for u, rate in zip(original.inputs, network.inputs, strict=True):
+        if rate != u:
+            dynamics[u] = rate / gradient(original.network.dimensionless(u.name, u), {u})[u]
+        elif u in symbols_in(z):
+            return Finding(UNKNOWN, _CLAIM, f"the map of states reads {u}, whose rate is not given")
+    ring, states = Ring(), set(dynamics)
+    rates = dict(zip(dynamics, ring.polynomials(list(dynamics.values())), strict=True))
     pairs: list[list[tuple[Polynomial, Polynomial]]] = []
     for image in z:
         slopes = gradient(image, states)
@@ -46,8 +53,9 @@ def prove_by_chain_rule(original: System, network: Network, z: Sequence[sp.Expr]
 
     residuals = {f"row {i + 1}": dot(row) for i, row in enumerate(pairs)}
     differences = {place: ring.expression(rest) for place, rest in residuals.items() if rest}
-    for (name, signal), neuron in zip(original.measured.items(), form.measured_states, strict=True):
-        differences[f"the signal {name}"] = signal - network.in_log_units(name, z[neuron])
+    readings = products((form.H, z), (form.J, neurons), (form.D, inputs))
+    for (name, signal), reading in zip(original.measured.items(), readings, strict=True):
+        differences[f"the signal {name}"] = signal - network.in_log_units(name, reading)
 
     remaining = dict(zip(differences, original.valued(differences.values()), strict=True))
     for place, difference in remaining.items():

@@ -58,6 +58,33 @@ def equations(dynamics: ByName[ExpressionLike], **keys: Unpack[EquationsKeys]) -
 
 
 @documented(**HELP)
+def lure(states: int, neurons: int, **keys: Unpack[LureKeys]) -> System:
+    """Build x' = A x + B h + F u and y = H x + J h + D u, with h = σ(C x + G u + d).
+
+    Its neurons can be a valve's curve or a sensor's as well as nonlinear dynamics. With none, it
+    is a linear model. A key that is None takes its default.
+
+    Parameters
+    ----------
+    states, neurons : int
+        The numbers of states and of neurons.
+    $network
+    feedback : {'diagonal', 'full'}, default 'full'
+        Which entries of A are free.
+    $order
+    $hold
+    $common
+
+    Examples
+    --------
+    >>> import hopsym as hs
+    >>> hs.lure(1, 1, relative_order=1, delay="*").dynamics[0]
+    a1*x1 + b1*tanh(bias1 + c1*x1 + g1*u) + f1*u
+    """
+    return _build("lure", states=states, neurons=neurons, **keys)
+
+
+@documented(**HELP)
 def hopfield(neurons: int, **keys: Unpack[HopfieldKeys]) -> System:
     """Build x' = -B x + W σ(x) + Γ u.
 
@@ -70,7 +97,8 @@ def hopfield(neurons: int, **keys: Unpack[HopfieldKeys]) -> System:
     measured_neurons : list of int, optional
         The neuron of each measured signal, counted from 1. By default, the leading ones.
     $network
-    $lure
+    $feedback
+    $order
     $hold
     $common
 
@@ -94,7 +122,8 @@ def hidden_layer(states: int, hidden: int, **keys: Unpack[LureKeys]) -> System:
     states, hidden : int
         The numbers of states and of hidden neurons.
     $network
-    $lure
+    $feedback
+    $order
     $hold
     $common
 
@@ -120,7 +149,8 @@ def interconnected(neurons: Sequence[int], **keys: Unpack[LureKeys]) -> System:
     neurons : list of int
         The size of each sub-network. The first neurons are the measured signals, in order.
     $network
-    $lure
+    $feedback
+    $order
     $hold
     $common
 
@@ -169,7 +199,7 @@ def locally_recurrent(layers: Sequence[int], **keys: Unpack[LocallyRecurrentKeys
 
 def _build(kind: str, /, **keys: Any) -> System:
     spec = {key: _plain(value) for key, value in keys.items() if value is not None}
-    for key in ("inputs", "outputs", "measured"):
+    for key in ("inputs", "disturbances", "outputs", "measured"):
         if isinstance(spec.get(key), list):
             spec[key] = [_name(item) for item in spec[key]]
     return from_spec(spec | {"kind": kind})

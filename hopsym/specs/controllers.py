@@ -58,7 +58,7 @@ def read_controller(spec: ControllerSpec, model: System, problems: Problems) -> 
     start = [read(f"start.{x}", spec.start.get(x, 0), spec.inputs) for x in spec.updates]
     divisors = [read("divisors", given, own) for given in spec.divisors]
     for key, found, wanted in (
-        ("steps", spec.steps, [u.name for u in model.inputs]),
+        ("steps", spec.steps, [u.name for u in model.controls]),
         ("start", spec.start, spec.updates),
         ("channels", spec.channels, model.outputs),
     ):

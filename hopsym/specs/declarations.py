@@ -35,11 +35,11 @@ def read_parameters(table: Mapping[str, Any], problems: Problems) -> dict[str, P
     for name, given in table.items():
         parameters[name] = Parameter(symbol(name))
         with problems.at(f"parameters.{name}"):
-            parameters[name] = _parameter(symbol(name), given)
+            parameters[name] = read_parameter(symbol(name), given)
     return parameters
 
 
-def _parameter(name: sp.Symbol, given: object) -> Parameter:
+def read_parameter(name: sp.Symbol, given: object) -> Parameter:
     if given == FREE:
         return Parameter(name)
     if is_scalar(given):

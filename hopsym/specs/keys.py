@@ -16,11 +16,13 @@ class Array(Protocol):
 
 
 # A row that mixes numbers and names is a list of objects to a type checker.
-MatrixLike = Array | Sequence[object]
+MatrixLike = Array | Sequence[object] | Mapping[str, object]
+DelayLike = ExpressionLike | ByName[ExpressionLike | Mapping[str, ExpressionLike]]
 
 
 class CommonKeys(TypedDict, total=False):
     inputs: Sequence[Name] | None
+    disturbances: Sequence[Name] | None
     measured: Sequence[Name] | None
     parameters: ByName[ExpressionLike | Mapping[str, ExpressionLike]] | None
     values: ByName[ExpressionLike] | None
@@ -36,6 +38,7 @@ class EquationsKeys(CommonKeys, total=False):
     outputs: ByName[ExpressionLike] | None
     dt: ExpressionLike | None
     hold: Hold | None
+    delay: DelayLike | None
 
 
 class NetworkKeys(CommonKeys, total=False):
@@ -50,6 +53,7 @@ class LureKeys(NetworkKeys, total=False):
     feedback: Feedback | None
     relative_order: int | Sequence[int] | None
     hold: Hold | None
+    delay: DelayLike | None
 
 
 class HopfieldKeys(LureKeys, total=False):
@@ -76,7 +80,9 @@ activation : {'tanh', 'logistic'}, default 'tanh'
 matrices : dict of str to array_like, optional
     Matrices by name; one left out is free. An entry is "*" (free), a number (fixed), a name
     (one weight, shared wherever it appears) or an expression in such names (tied). A flat list
-    is the diagonal of a square matrix, or else a single row or column.
+    is the diagonal of a square matrix, or else a single row or column. A sparse matrix is a dict
+    of "diagonal", "above" and "below", each one entry or a list, and of "entries", a list of
+    [row, column, entry] counted from 1.
 parameters : dict, optional
     For a weight's name, a number that fixes it, or a dict with any of "start", "min" and "max".
 point : dict, optional
@@ -87,17 +93,24 @@ scaling : bool, default True
 scales : dict, optional
     For a signal's name, a dict of "offset" and "scale": the log has offset + scale * signal.
 """,
-    "lure": """
+    "feedback": """
 feedback : {'diagonal', 'full'}, default 'diagonal'
     Which entries of the matrix on -x are free.
+""",
+    "order": """
 relative_order : int or list of int, optional
     One for all outputs, or one for each. It sets the zeros of the matrices that are left out.
 """,
     "hold": """
-hold : {'zero-order', 'linear', 'cubic'}, default 'zero-order'
+hold : {'zero-order', 'backward', 'linear', 'cubic'}, default 'zero-order'
     A continuous system's input between the samples of a log.
+delay : float, str or dict, optional
+    A continuous system's dead time, for all inputs or by name: a number, "*" to fit it, or a dict
+    with any of "start", "min" and "max". It need not be a whole number of rows.
 """,
     "common": """
+disturbances : list of str, optional
+    Those of the inputs that are measured but cannot be set.
 values : dict, optional
     Values for free parameters, which stay free.
 time : str, optional

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 import sympy as sp
@@ -20,19 +20,25 @@ from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.reader import expression
 from hopsym.symbolic.walk import symbols_in
 
+_DIAGONALS = {"below": -1, "diagonal": 0, "above": 1}
+
 GivenEntry = tuple[int, int, Any]
 
 
-def shared_names(matrices: Mapping[str, list[Any]]) -> list[str]:
+def shared_names(matrices: Mapping[str, Any]) -> list[str]:
     """List the names that stand alone as entries. That declares them as weights."""
-    rows = (row if isinstance(row, list) else [row] for m in matrices.values() for row in m)
+    lists = (
+        part for m in matrices.values() for part in ([*m.values()] if isinstance(m, dict) else [m])
+    )
+    items = (item for part in lists for item in (part if isinstance(part, list) else [part]))
+    rows = (item if isinstance(item, list) else [item] for item in items)
     words = (str(e).strip() for row in rows for e in row if e and isinstance(e, str | sp.Symbol))
     return list(dict.fromkeys(word for word in words if word.isidentifier() and word != "pi"))
 
 
 def read_matrices(
     network: Network,
-    given: Mapping[str, list[Any]],
+    given: Mapping[str, Any],
     declared: Mapping[str, Parameter],
     problems: Problems,
 ) -> tuple[Network, tuple[Parameter, ...]]:
@@ -41,6 +47,8 @@ def read_matrices(
     for name in sorted(given.keys() - slots.keys()):
         problems.add(f"matrices.{name}", f"there is no such matrix. {suggestion(name, [*slots])}")
 
+    if len({slot.stem or name.lower() for name, slot in slots.items()}) < len(slots):
+        raise TypeError("Two slots would share their weights' names. Give one a `stem`.")
     entries = _all_entries(slots, given, problems)
     known = (network.reserved | declared.keys()) - {u.name for u in network.inputs}
     matrices, weights = [], dict[str, Parameter]()
@@ -67,10 +75,8 @@ def read_matrices(
                 or declared.get(weight.name)
                 or Parameter(weight, role=slot.role)
             )
-            if parameter.role not in (
-                slot.role,
-                Role.NEURON,
-            ):  # a shared weight bends if one use does
+            # A shared weight bends if one use does.
+            if parameter.role not in (slot.role, Role.NEURON):
                 parameter = replace(parameter, role=slot.role)
             weights[weight.name] = parameter
 
@@ -88,15 +94,16 @@ def _matrix(slot: Slot, filled: Mapping[tuple[int, int], sp.Expr]) -> sp.Immutab
 
 
 def _all_entries(
-    slots: Mapping[str, Slot], given: Mapping[str, list[Any]], problems: Problems
+    slots: Mapping[str, Slot], given: Mapping[str, Any], problems: Problems
 ) -> dict[str, list[GivenEntry]]:
     """List each matrix's entries other than 0, and refuse too many before any symbol is made."""
     entries: dict[str, list[GivenEntry]] = {name: [] for name in slots}
     weights = 0
     for name, slot in slots.items():
         if name in given:
+            read = _sparse_entries if isinstance(given[name], dict) else _given_entries
             with problems.at(f"matrices.{name}"):
-                entries[name] = list(_given_entries(slot, given[name]))
+                entries[name] = list(read(slot, given[name]))
         else:
             try:
                 free = islice(slot.free_entries(), limits.FREE_WEIGHTS + 1)
@@ -114,6 +121,8 @@ def _all_entries(
 
 def _given_entries(slot: Slot, given: list[Any]) -> Iterator[GivenEntry]:
     rows, columns = slot.shape
+    if not (given or rows * columns):
+        return
     wanted = f"expected {counted(rows, 'row')} of {columns:,}"
     if given and not any(isinstance(row, list) for row in given):
         if rows == columns == len(given):
@@ -128,6 +137,34 @@ def _given_entries(slot: Slot, given: list[Any]) -> Iterator[GivenEntry]:
         if not isinstance(row, list) or len(row) != columns:
             raise InputError(f"{wanted}, but row {i + 1} is {quoted(row)}.")
         yield from ((i, j, entry) for j, entry in enumerate(row) if entry or type(entry) is not int)
+
+
+def _sparse_entries(slot: Slot, given: Mapping[str, Any]) -> Iterator[GivenEntry]:
+    """Read a table of the three middle diagonals, and of `entries` as [row, column, entry]."""
+    (rows, columns), found = slot.shape, dict[tuple[int, int], Any]()
+    for key, part in given.items():
+        if key not in (keys := [*_DIAGONALS, "entries"]):
+            raise InputError(f"there is no key {quoted(key)}. {suggestion(str(key), keys)}")
+        if key in _DIAGONALS:
+            places = [(i, i + _DIAGONALS[key]) for i in range(rows)]
+            places = [(i, j) for i, j in places if 0 <= j < columns]
+            if isinstance(part, list) and len(part) != len(places):
+                raise InputError(
+                    f"{key}: expected one entry or {len(places):,}, not {len(part):,}."
+                )
+            found |= zip(places, part if isinstance(part, list) else repeat(part), strict=False)
+    listed, seen = given.get("entries", []), set()
+    for item in listed if isinstance(listed, list) else [listed]:
+        match item:
+            case [int(i), int(j), entry] if 0 < i <= rows and 0 < j <= columns:
+                if (i, j) in seen:
+                    raise InputError(f"entries: row {i}, column {j} is given twice.")
+                seen.add((i, j))
+                found[i - 1, j - 1] = entry
+            case _:
+                wanted = f"[row, column, entry], from [1, 1] to [{rows}, {columns}]"
+                raise InputError(f"entries: expected {wanted}, but found {quoted(item)}.")
+    yield from ((i, j, found[i, j]) for i, j in sorted(found))
 
 
 def _check_possible(slot: Slot, filled: Mapping[tuple[int, int], Any], problems: Problems) -> None:

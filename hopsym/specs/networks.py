@@ -1,5 +1,6 @@
 """From the spec of a network to a system."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import sympy as sp
@@ -12,9 +13,11 @@ from hopsym.model.hopfield import Hopfield
 from hopsym.model.interconnected import Interconnected
 from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.network import Network
+from hopsym.model.state_space import NeuralStateSpace
 from hopsym.model.system import System
 from hopsym.specs import schema
 from hopsym.specs.declarations import declare, positive, read_parameters
+from hopsym.specs.inputs import read_disturbances
 from hopsym.specs.matrices import read_matrices, shared_names
 from hopsym.structure.design import check_design
 from hopsym.symbolic.names import symbol
@@ -39,6 +42,7 @@ def read_network(spec: schema.NetworkSpec, problems: Problems) -> System:
         inputs=tuple(map(symbol, inputs)),
         output_names=tuple(spec.outputs),
         measured_names=tuple(measured),
+        disturbances=read_disturbances(spec.disturbances, inputs, problems),
         activation=ACTIVATIONS[spec.activation],
         scalable=spec.scaling,
         reserved=frozenset([*inputs, *shared]),
@@ -47,9 +51,19 @@ def read_network(spec: schema.NetworkSpec, problems: Problems) -> System:
     system = System(network, parameters)
     # The built pattern has its orders by construction, until numbers are put into it.
     is_explicit = spec.matrices or spec.values or spec.parameters
-    has_orders = isinstance(spec, schema.LureSpec) and spec.relative_order
+    has_orders = isinstance(spec, schema.ContinuousSpec) and spec.relative_order
     if has_orders and is_explicit and not problems.messages:
         _check_orders(system, spec, problems)
+    return system
+
+
+def system_of(architecture: Network, matrices: Mapping[str, Any] | None = None) -> System:
+    """Fill and check an architecture that has no kind in specs."""
+    problems = Problems()
+    system = System(*read_matrices(architecture, matrices or {}, {}, problems))
+    problems.raise_any()
+    if architecture.relative_order:
+        check_design(system)
     return system
 
 
@@ -70,11 +84,14 @@ def _architecture(spec: schema.NetworkSpec, problems: Problems, **common: Any) -
     """Return the network without its matrices, or raise if its sizes make no sense."""
     signals = len(common["measured_names"])
     earlier = len(problems.messages)
-    if isinstance(spec, schema.LureSpec):
+    if isinstance(spec, schema.ContinuousSpec):
         common |= {"feedback": spec.feedback, "relative_order": _orders(spec, problems)}
 
     network: Network
     match spec:
+        case schema.LureSpec():
+            network = NeuralStateSpace(state_count=spec.states, neurons=spec.neurons, **common)
+            key, states = "states", spec.states
         case schema.HopfieldSpec():
             chosen = _measured_neurons(spec, signals, problems)
             network = Hopfield(neurons=spec.neurons, measured_neurons=chosen, **common)
@@ -97,7 +114,7 @@ def _architecture(spec: schema.NetworkSpec, problems: Problems, **common: Any) -
 
     with problems.at(key):
         limits.check_limit(states, limits.STATES, "states")
-    if isinstance(spec, schema.LureSpec):
+    if isinstance(spec, schema.ContinuousSpec) and not isinstance(spec, schema.LureSpec):
         room = len(spec.neurons) if isinstance(spec, schema.InterconnectedSpec) else states
         if signals > room:
             unit = "sub-network" if isinstance(spec, schema.InterconnectedSpec) else "state"
@@ -107,11 +124,11 @@ def _architecture(spec: schema.NetworkSpec, problems: Problems, **common: Any) -
     return network
 
 
-def _orders(spec: schema.LureSpec, problems: Problems) -> tuple[int, ...] | None:
+def _orders(spec: schema.ContinuousSpec, problems: Problems) -> tuple[int, ...] | None:
     orders, outputs = spec.relative_order, len(spec.outputs)
     if orders is None:
         return None
-    if spec.inputs == []:
+    if set(["u"] if spec.inputs is None else spec.inputs) <= set(spec.disturbances or ()):
         problems.add("relative_order", "a network without inputs has none.")
     if len(orders) not in (1, outputs):
         found = counted(len(orders), "order")

@@ -6,6 +6,7 @@ from hopsym.errors import Problems, quoted, suggestion
 from hopsym.model.equations import Equations
 from hopsym.model.system import System
 from hopsym.specs.declarations import declare, positive, read_parameters
+from hopsym.specs.inputs import read_disturbances
 from hopsym.specs.schema import EquationsSpec
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.reader import expression
@@ -57,5 +58,6 @@ def read_equations(spec: EquationsSpec, problems: Problems) -> System:
         outputs=tuple((outputs or measured).items()),
         measured=tuple(measured.items()),
         dt=dt or sp.S.Zero,
+        disturbances=read_disturbances(spec.disturbances, inputs, problems),
     )
     return System(equations, tuple(parameters))

@@ -12,6 +12,7 @@ from hopsym.model.system import System
 from hopsym.specs import schema
 from hopsym.specs.controllers import read_controller
 from hopsym.specs.declarations import check_bounds, positive
+from hopsym.specs.inputs import with_delays
 from hopsym.specs.networks import read_network
 from hopsym.specs.plants import read_equations
 from hopsym.symbolic.reader import expression
@@ -31,6 +32,7 @@ def from_spec(keys: dict[str, Any]) -> System:
     else:
         assert isinstance(spec, schema.EquationsSpec)
         system = read_equations(spec, problems)
+    system = with_delays(system, getattr(spec, "delay", None), problems)
     system = _with_values(system, spec, problems)
     system = replace(
         system,

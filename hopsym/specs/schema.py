@@ -26,6 +26,12 @@ def _scalar(given: object) -> object:
     return given
 
 
+def _matrix(given: object) -> object:
+    if not isinstance(given, list | dict):
+        raise ValueError("expected a list in [ ], or a table of diagonals and entries")
+    return given
+
+
 def _orders(given: object) -> list[int]:
     orders: list[Any] = given if isinstance(given, list) else [given]
     if not orders or not all(type(order) is int and order > 0 for order in orders):
@@ -69,6 +75,7 @@ class Spec(StrictTable):
     format: int | None = None
     kind: str
     inputs: Names | None = None
+    disturbances: Names | None = None
     measured: Annotated[Names, Field(min_length=1)] | None = None
     time: str | None = None
     sample_time: Scalar = None
@@ -84,33 +91,41 @@ class EquationsSpec(Spec):
     outputs: Annotated[dict[str, Scalar], Field(max_length=limits.STATES)] | None = None
     dt: Scalar = None
     hold: Hold = "zero-order"
+    delay: Any = None
 
 
 class NetworkSpec(Spec):
     outputs: Annotated[Names, Field(min_length=1)] = Field(default_factory=lambda: ["y"])
     activation: Literal["tanh", "logistic"] = "tanh"
-    matrices: dict[str, list[Any]] = Field(default_factory=dict)
+    matrices: dict[str, Annotated[Any, PlainValidator(_matrix)]] = Field(default_factory=dict)
     scaling: bool = True
     scales: dict[str, ScalingTable] = Field(default_factory=dict)
 
 
-class LureSpec(NetworkSpec):
+class ContinuousSpec(NetworkSpec):
     feedback: Feedback = "diagonal"
     relative_order: Annotated[Any, PlainValidator(_orders)] = None
     hold: Hold = "zero-order"
+    delay: Any = None
 
 
-class HopfieldSpec(LureSpec):
+class LureSpec(ContinuousSpec):
+    states: Size
+    neurons: Annotated[int, Field(ge=0, le=limits.STATES)]
+    feedback: Feedback = "full"
+
+
+class HopfieldSpec(ContinuousSpec):
     neurons: Size
     measured_neurons: Sizes | None = None
 
 
-class HiddenLayerSpec(LureSpec):
+class HiddenLayerSpec(ContinuousSpec):
     states: Size
     hidden: Size
 
 
-class InterconnectedSpec(LureSpec):
+class InterconnectedSpec(ContinuousSpec):
     neurons: Sizes
 
 
@@ -151,6 +166,7 @@ class ControllerSpec(StrictTable):
 
 SPECS: dict[str, type[Spec | ControllerSpec]] = {
     "equations": EquationsSpec,
+    "lure": LureSpec,
     "hopfield": HopfieldSpec,
     "hidden-layer": HiddenLayerSpec,
     "interconnected": InterconnectedSpec,

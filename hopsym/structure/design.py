@@ -71,7 +71,7 @@ class _Links:
 
     def __init__(self, system: System, network: Network) -> None:
         self.network, self.graph = network, dependence(system)
-        self.inputs = {u.name for u in network.inputs}
+        self.inputs = {u.name for u in system.controls}
         self.states = {x.name: i for i, x in enumerate(network.states)}
         written = list(network.links())
         self.into: dict[str, list[Link]] = defaultdict(list)
@@ -124,7 +124,7 @@ class _Links:
         if order != routes.length:
             return f"{found} The shortest paths cancel; they use {_places(routes.links)}."
         if order is not None:
-            path = [link for link in _one_path(routes) if link.matrix]
+            path = [link for link in _one_path(routes, self.states) if link.matrix]
             nodes = " -> ".join([path[0].source, *(link.target for link in path)])
             found += f" The input reaches it by {nodes}, through {_places(path)}."
         try:
@@ -166,18 +166,24 @@ class _Links:
         places = [
             f"{slot.name}[{row + 1}, {j + 1}]"
             for slot in network.slots()
-            if LURE_BLOCKS[slot.block][0] == "x" and not slot.diagonal and slot.free_columns
-            for j in slot.free_columns(row)
+            if LURE_BLOCKS[slot.block][0] == "x" and not slot.diagonal
+            for j in slot.free_in(row)
             if network.sources(slot)[j] in wanted
         ]
         if places:
             return f"a weight at {' or '.join(places[:3])}"
-        column = self.states[below[0]]
-        return f"a hidden neuron k with weights at C[{row + 1}, k] and D[k, {column + 1}]"
+        names = {slot.block: slot.name for slot in network.slots()}
+        if not (below and names.keys() >= {"B", "C"}):
+            return f"a link into {target}"
+        ends = f"{names['B']}[{row + 1}, k] and {names['C']}[k, {self.states[below[0]] + 1}]"
+        return f"a hidden neuron k with weights at {ends}"
 
 
-def _one_path(routes: _Routes) -> list[Link]:
-    into = {link.target: link for link in routes.links}
+def _one_path(routes: _Routes, states: Mapping[str, int]) -> list[Link]:
+    """Prefer a direct link to one through a neuron, and then the first."""
+    neurons = {link.target for link in routes.links if link.target not in states}
+    ranked = sorted(routes.links, key=lambda k: (k.source in neurons, k.column), reverse=True)
+    into = {link.target: link for link in ranked}
     path = [into[routes.signal]]
     while path[-1].source in into:
         path.append(into[path[-1].source])

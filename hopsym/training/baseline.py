@@ -1,17 +1,20 @@
 """The linear model that a fit is compared with."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hopsym.logs.log import Log
+from hopsym.model.parameters import Role
 from hopsym.model.system import System
 from hopsym.numeric.simulation import Simulation, run_from
+from hopsym.symbolic.walk import symbols_in
 from hopsym.training.options import Options
 from hopsym.training.problem.task import Task, prepare
 from hopsym.training.problem.windows import searched_windows
-from hopsym.training.starts.linear import LinearFit, fit_linear
+from hopsym.training.starts.linear import LinearFit, Pattern, fit_linear
 
 _MOST_STATES = 8
 
@@ -19,11 +22,13 @@ _MOST_STATES = 8
 def linear_runs(system: System, logs: Sequence[Log]) -> list[Simulation]:
     """Fit a continuous linear model with as many states, up to 8, and run it on the same logs.
 
+    It has the system's dead times, and a direct term where a measured signal reads an input.
     Spare states tend to go unstable, which would flatter the network, so those are dropped.
     """
     signals = len(system.measured)
     with threadpool_limits(1), np.errstate(all="ignore"):
-        task = prepare(system, logs)
+        fixed = (replace(p, free=False) if p.role == Role.DELAY else p for p in system.parameters)
+        task = prepare(replace(system, parameters=tuple(fixed)), logs)
         linear = _of_order(task, max(min(len(system.states), _MOST_STATES), signals))
         while len(linear.poles) > signals and linear.poles.real.max() > 0:
             smaller = _of_order(task, len(linear.poles) - 1)
@@ -36,6 +41,10 @@ def linear_runs(system: System, logs: Sequence[Log]) -> list[Simulation]:
 
 
 def _of_order(task: Task, order: int) -> LinearFit:
-    links, driven = np.ones((order, order), bool), np.ones((order, len(task.system.inputs)), bool)
-    linear = fit_linear(task, links, driven, searched_windows(task))
+    system = task.system
+    is_input = np.array([u != system.clock for u in system.inputs], bool)
+    reads = [[u in symbols_in([y]) for u in system.inputs] for y in system.measured.values()]
+    links, driven = np.ones((order, order), bool), np.tile(is_input, (order, 1))
+    pattern = Pattern(links, driven, np.array(reads, bool) & is_input)
+    linear = fit_linear(task, pattern, searched_windows(task))
     return linear.on(linear.task.problem, 10).with_first_rows_weighted()

@@ -10,7 +10,7 @@ import numpy as np
 
 from hopsym.certificates.report import Stability
 from hopsym.certificates.stability import stability
-from hopsym.errors import InputError, counted
+from hopsym.errors import InputError, counted, listing
 from hopsym.logs.log import Log
 from hopsym.model.system import System
 from hopsym.numeric.simulation import Simulation, free_run, run_from
@@ -183,6 +183,7 @@ class Fit(Result):
             "parameters": len(self.values),
             "values": self.values,
             "standard_errors": self.standard_errors,
+            "delays": self.system.delays,
             "train": scores[: len(self.runs)],
             "test": scores[len(self.runs) :],
             "trained_nmse": self.trained_nmse,
@@ -224,11 +225,19 @@ class Fit(Result):
 
     def _verdicts(self) -> Iterator[Block]:
         discrete = bool(self.system.dt)
+        if delays := self.system.delays:
+            yield Text(
+                f"dead time: {listing(f'{delay:.5g} in {u}' for u, delay in delays.items())}"
+            )
         if self.poles is not None:
             yield Text(f"poles: {roots_text(self.poles, discrete=discrete)}")
         if self.zeros is not None:
             yield Text(f"zeros: {roots_text(self.zeros, discrete=discrete)}")
-            yield VerdictLine("minimum phase", self.zero_dynamics.minimum_phase)
+            yield VerdictLine(
+                "minimum phase",
+                self.zero_dynamics.minimum_phase,
+                "apart from the dead time" if self.system.is_delayed else "",
+            )
         yield from self.stability.stable.blocks()
         if self._why_unproved:
             yield indented_text([f"Stability was not imposed, since {self._why_unproved}."])

@@ -45,7 +45,7 @@ def test_the_extra_zeros_are_explained(command, examples):
 def test_a_plant_has_no_hopfield_form(command, examples):
     result = command("show", examples / "manipulator/plant.toml", "--hopfield-form")
     assert result.exit_code == 2
-    assert "plant.toml: Only the hopfield" in result.stderr
+    assert "plant.toml: Only a continuous network" in result.stderr
 
 
 @pytest.mark.parametrize(("picture", "status"), [("a.svg", 0), ("a.dot", 2), ("no/a.png", 2)])

@@ -234,3 +234,12 @@ def test_a_plant_that_lacks_a_signal_is_named():
     plant = hs.equations({"angle": "torque"}, inputs=["torque"])
     with pytest.raises(hs.InputError, match="no output or state named speed"):
         hs.closed_loop(hs.linearizing_controller(arm()), plant)
+
+
+@pytest.mark.parametrize(
+    "dynamics",
+    [{"x": "u + x - z", "z": "x - z"}, {"x": "u + 0.3*x - 0.1*z", "z": "0.9*x - 0.3*z"}],
+)
+def test_integrators_in_mixed_coordinates_get_a_controller(dynamics):
+    law = hs.linearizing_controller(hs.equations(dynamics, outputs={"y": "x"}))
+    assert hs.closed_loop(law, target=1).final_error[0] < 1e-3

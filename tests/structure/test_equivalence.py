@@ -188,7 +188,69 @@ def test_the_form_saves_and_loads(build, tmp_path):
 
 
 def test_other_kinds_and_oversized_forms_are_refused():
-    with pytest.raises(hs.InputError, match="of kind 'locally-recurrent'"):
+    with pytest.raises(hs.InputError, match="is discrete"):
         hs.hopfield_form(hs.locally_recurrent([1]))
     with pytest.raises(hs.InputError, match="products of weights are more than the limit"):
         hs.hopfield_form(hs.hidden_layer(1, 1001))
+
+
+@st.composite
+def lure_networks(draw):
+    sizes = draw(st.integers(1, 2)), draw(st.integers(0, 2))
+    keys = {
+        "inputs": draw(st.sampled_from([["u"], ["u", "v"]])),
+        "measured": draw(st.sampled_from([["p"], ["p", "q"]])),
+        "activation": draw(st.sampled_from(["tanh", "logistic"])),
+    }
+    matrices = {
+        name: [[draw(ENTRIES) for _ in row] for row in matrix.tolist()]
+        for name, matrix in hs.lure(*sizes, **keys).network.matrices
+        if all(matrix.shape)
+    }
+    system = hs.lure(*sizes, matrices=matrices, **keys)
+    return system.with_scaling({"u": (0.3, 1.7), "p": (-2, 5)}) if draw(st.booleans()) else system
+
+
+@settings(max_examples=40)
+@given(lure_networks())
+def test_a_lure_network_is_a_hopfield_network_that_the_rates_of_its_inputs_drive(system):
+    assert hs.hopfield_form(system).prove().verdict == "proved"
+    system, phases = fitted(system), np.arange(len(system.inputs))
+    form, variables = hs.hopfield_form(system), [system.states, system.inputs]
+    scales = np.array([1.7 if system.network.scaling else 1, 1])[phases]
+
+    def signals(network, start, drive):
+        rates, read = (
+            sp.lambdify([network.states, network.inputs], network.valued(rows), "math")
+            for rows in (network.dynamics, network.measured.values())
+        )
+        time = np.linspace(0, 1, 6)
+        run = solve_ivp(
+            lambda t, x: rates(x, drive(t)), (0, 1), start, t_eval=time, rtol=1e-10, atol=1e-12
+        )
+        return np.array([read(x, drive(t)) for t, x in zip(time, run.y.T, strict=True)])
+
+    def inputs(t):
+        return np.sin(3 * t + phases)
+
+    start = np.linspace(0.2, 0.5, len(system.states))
+    image = sp.lambdify(variables, system.valued(form.state_map), "math")(start, inputs(0))
+    drive = (lambda t: 3 * np.cos(3 * t + phases) / scales) if form.takes_rates else inputs
+    assert signals(form.system, image, drive) == pytest.approx(
+        signals(system, start, inputs), abs=1e-7
+    )
+
+
+@pytest.mark.parametrize("matrix", ["B", "W", "Gamma", "readout"])
+def test_a_wrong_entry_in_the_form_of_a_lure_network_is_refuted(matrix):
+    form = hs.hopfield_form(hs.lure(1, 1))
+    given = getattr(form, matrix)
+    wrong = (given[0], 2 * given[1], given[2]) if matrix == "readout" else 2 * given
+    assert replace(form, **{matrix: wrong}).prove().verdict == "refuted"
+
+
+@pytest.mark.parametrize("order", [1, 2, 3])
+def test_the_order_from_the_rate_of_an_input_is_one_more(order):
+    system = fitted(hs.lure(3, 4, relative_order=order))
+    assert hs.relative_order(system).orders == (order,)
+    assert hs.relative_order(hs.hopfield_form(system).system).orders == (order + 1,)

@@ -59,27 +59,35 @@ def checked_rate(lure: LureField, certificate: Evidence) -> Bound | None:
 
 def checked_gain(system: System, lure: LureField, certificate: Evidence) -> Bound | None:
     (n, m), inputs = lure.B.shape, len(system.inputs)
-    if (readout := output_matrix(system)) is None:
+    if system.unvalued:
         return None
     try:
         P, T = lyapunov_form(certificate, n), multiplier(certificate, "T", m)
         gain = arb(float(numbers(certificate, "gain")))
     except MalformedError:
         return None
-    F, H, G = map(BallMatrix, (lure.F.dense, readout, as_balls(np.eye(inputs)) * gain * gain))
-    if not (gain > 0 and is_negative(lmis.gain(*loop_balls(lure), F, H, P, T, G))):
+    ports = list(map(BallMatrix, port_matrices(system, lure)))
+    bound = BallMatrix(as_balls(np.eye(inputs)) * gain * gain)
+    if not (gain > 0 and is_negative(lmis.gain(loop_balls(lure), ports, P, T, bound))):
         return None
     reason = "in L2, from the inputs to the outputs"
     return Bound("incremental gain", certificate["gain"], reason, certificate)
 
 
-def output_matrix(system: System) -> arb_mat | None:
-    """Return what takes a change of state to that of the outputs, if they are measured states."""
-    network = system.network
-    if not (network and (states := network.form.measured_states)):
-        return None
+def port_matrices(system: System, lure: LureField) -> list[arb_mat]:
+    """Return F, G, H, J and D for `lmis.gain`, from inputs to outputs in the log's units."""
+    network, form = system.network, system.lure
+    assert network is not None and form is not None
     scales = {s.signal: ball(system.values[s.scale]) for s in network.scaling}
-    H = arb_mat(len(network.output_names), len(system.states))
-    for row, position in enumerate(network.output_positions):
-        H[row, states[position]] = scales.get(network.measured_names[position], 1)
-    return H
+    (n, m), rows = lure.B.shape, network.output_positions
+    columns: list[list[Any]] = [[1] * n, [form.activation.height] * m]
+    columns.append([1 / scales.get(u.name, arb(1)) for u in system.inputs])
+    ports = [lure.F.dense, lure.G.dense]
+    for matrix, factors in zip((form.H, form.J, form.D), columns, strict=True):
+        ports.append(port := arb_mat(len(rows), len(factors)))
+        for (i, j), entry in system.valued_matrix(matrix).todok().items():
+            if i in rows:
+                port[rows.index(i), j] = (
+                    ball(entry) * factors[j] * scales.get(network.measured_names[i], 1)
+                )
+    return ports

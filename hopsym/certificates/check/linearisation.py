@@ -13,11 +13,11 @@ from hopsym.model.system import System
 from hopsym.operating_point.point import OperatingPoint, split
 from hopsym.results.blocks import Block, Text
 from hopsym.results.phrases import roots_text, values_text
-from hopsym.results.result import Result, plain
+from hopsym.results.result import plain
 from hopsym.rigour.arrays import midpoints
 from hopsym.rigour.equilibria import Field
 from hopsym.rigour.spectrum import decide_stable, growth_rates, lyapunov_matrix
-from hopsym.rigour.verdicts import PROVED, UNKNOWN, Evidence, Finding, Verdict
+from hopsym.rigour.verdicts import PROVED, UNKNOWN, Evidence, Finding, Judgement, Verdict
 
 LINEARISATION = "linearisation"
 
@@ -32,7 +32,7 @@ _BY_EIGENVALUE = {
 
 
 @dataclass(frozen=True, repr=False)
-class Equilibrium(Result):
+class Equilibrium(Judgement):
     """A state within rounding of a true equilibrium."""
 
     state: dict[str, float]

@@ -6,6 +6,7 @@ multipliers T ≥ 0, D ≥ 0 and L. Each is written once, for three kinds of mat
 (the solver), `BallMatrix` (the check), and stacks of numpy arrays (training).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -47,14 +48,18 @@ def diagonal(A: Matrix, B: Matrix, C: Matrix, D: Matrix) -> Matrix:
 
 
 def gain(
-    A: Matrix, B: Matrix, C: Matrix, F: Matrix, H: Matrix, P: Matrix, T: Matrix, G: Matrix
+    loop: Sequence[Matrix], ports: Sequence[Matrix], P: Matrix, T: Matrix, bound: Matrix
 ) -> Matrix:
-    """With G = g I, the incremental L2 gain from u, which enters by F, to H x is below √g."""
+    """With `bound` = g I, the incremental L2 gain from u to y is below √g.
+
+    The `ports` are F, G, H, J and D: u adds F u to z' and G u to C z, and y = H z + J p + D u.
+    """
+    (A, B, C), (F, G, H, J, D) = loop, ports
     return _symmetric(
         [
-            [_he(P @ A) + _t(H) @ H, P @ B + _t(C) @ T, P @ F],
-            [T * -2, (_t(B) @ F) * 0],
-            [G * -1],
+            [_he(P @ A) + _t(H) @ H, P @ B + _t(C) @ T + _t(H) @ J, P @ F + _t(H) @ D],
+            [T * -2 + _t(J) @ J, T @ G + _t(J) @ D],
+            [bound * -1 + _t(D) @ D],
         ]
     )
 

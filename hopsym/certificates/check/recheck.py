@@ -12,6 +12,7 @@ from hopsym.certificates.check.bounded_jacobian import (
 from hopsym.certificates.check.bounds import checked_gain, checked_rate
 from hopsym.certificates.check.evidence import (
     CLAIMS,
+    CONTRACTING,
     LOCALLY_STABLE,
     STABLE,
     MalformedError,
@@ -24,8 +25,8 @@ from hopsym.certificates.check.regions import attracts
 from hopsym.certificates.check.witnesses import refutes
 from hopsym.model.system import System, check_system
 from hopsym.operating_point.fields import ExpressionField, field_of, missing_values
-from hopsym.operating_point.point import operating_point, rests_by_default, split
-from hopsym.rigour.balls import ball
+from hopsym.operating_point.point import input_balls, operating_point, rests_by_default, split
+from hopsym.results.result import Result
 from hopsym.rigour.equilibria import Field, verify_equilibrium
 from hopsym.rigour.lure import LureField
 from hopsym.rigour.spectrum import decide_stable, is_lyapunov_matrix
@@ -34,7 +35,7 @@ from hopsym.rigour.verdicts import PROVED, Evidence
 _KEYS = {claim.replace(" ", "_"): claim for claim in CLAIMS}
 
 
-def recheck(system: System, record: Evidence) -> bool:
+def recheck(system: System, record: Evidence | Result) -> bool:
     """Say whether the evidence in `record` proves its verdicts, rate, gain and regions.
 
     Nothing is searched for. "Unknown" claims nothing, so it passes.
@@ -42,9 +43,8 @@ def recheck(system: System, record: Evidence) -> bool:
     Parameters
     ----------
     system : System
-    record : dict
-        The `to_dict()` of a `Stability` or of one of its findings. In that of a `Check`, it is
-        under "stability".
+    record : Stability, Check, Finding or dict
+        A result or its `to_dict()`. Of a `Check`, only the stability is checked again.
 
     Returns
     -------
@@ -61,7 +61,9 @@ def recheck(system: System, record: Evidence) -> bool:
     """
     check_system(system)
     field = None if missing_values(system) else field_of(system)
+    record = record.to_dict() if isinstance(record, Result) else record
     try:
+        record = dict(record.get("stability", record))
         if "claim" in record:
             return _finding_holds(system, field, record["claim"], record["verdict"], record)
         return _extras_hold(system, field, record) and all(
@@ -77,6 +79,8 @@ def _finding_holds(
 ) -> bool:
     if verdict == "unknown":
         return True
+    if system.clock and (claim, verdict) != (CONTRACTING, PROVED):
+        return False
     if system.filters:
         return filter_stability(system).verdict == verdict
     evidence = finding[{"proved": "certificate", "refuted": "witness"}[verdict]]
@@ -120,7 +124,7 @@ def _spectrum_verdict(jacobian: arb_mat, field: Field, evidence: Evidence) -> st
 def _extras_hold(system: System, field: Field | None, record: Evidence) -> bool:
     rate, gain = (record.get(key, {"value": None}) for key in ("rate", "gain"))
     regions = record.get("regions", [])
-    if not isinstance(field, LureField):
+    if field is None or (field := LureField.of(system)) is None:
         return rate["value"] is None and gain["value"] is None and not regions
     if rate["value"] is not None:
         claimed = rate["certificate"] | {"test": "circle", "rate": rate["value"]}
@@ -135,8 +139,8 @@ def _extras_hold(system: System, field: Field | None, record: Evidence) -> bool:
 
 def _region_holds(system: System, lure: LureField, region: Evidence) -> bool:
     centre = np.array([numbers(region["centre"], state.name) for state in system.states])
-    box = verify_equilibrium(lure, centre, [ball(u) for u in system.point_inputs.values()])
-    if box is None or not attracts(lure, box, region["certificate"]):
+    box = verify_equilibrium(lure, centre, u := input_balls(system))
+    if box is None or not attracts(lure, box, u, region["certificate"]):
         return False
     # The claim is about the true equilibrium, so the stated centre must be that to rounding.
     offset = np.array(box, float) - centre

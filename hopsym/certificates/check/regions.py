@@ -22,6 +22,7 @@ from hopsym.certificates.check.evidence import (
     sector_balls,
 )
 from hopsym.model.system import System
+from hopsym.operating_point.point import input_balls
 from hopsym.results.blocks import Block, Text
 from hopsym.results.phrases import values_text
 from hopsym.results.result import Result, plain
@@ -58,13 +59,13 @@ class RegionOfAttraction(Result):
 def checked_region(
     system: System, lure: LureField, box: Sequence[arb], certificate: Evidence
 ) -> RegionOfAttraction | None:
-    if not attracts(lure, box, certificate):
+    if not attracts(lure, box, input_balls(system), certificate):
         return None
     centre = {x.name: float(value) for x, value in zip(system.states, box, strict=True)}
     return RegionOfAttraction(centre, certificate)
 
 
-def attracts(lure: LureField, box: Sequence[arb], certificate: Evidence) -> bool:
+def attracts(lure: LureField, box: Sequence[arb], u: Sequence[arb], certificate: Evidence) -> bool:
     """Prove that the equilibrium in `box` attracts the certificate's ellipsoid about it."""
     n, m = lure.B.shape
     try:
@@ -76,7 +77,7 @@ def attracts(lure: LureField, box: Sequence[arb], certificate: Evidence) -> bool
     extents = C * P.matrix.solve(C.transpose(), nonstop=True)  # squared, on the diagonal
     if not all(r > 0 and extents[i, i] < arb(r) * r for i, r in enumerate(radii.tolist())):
         return False
-    loop = sector_balls(lure, *chord_sector(lure.enclose_arguments(box), radii))
+    loop = sector_balls(lure, *chord_sector(lure.enclose_arguments(box, u), radii))
     return is_negative(lmis.circle(*loop, P, T))
 
 

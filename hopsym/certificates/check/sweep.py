@@ -51,7 +51,7 @@ class ChordBounds:
         self.lure = lure
         settling = (-lure.A.dense).inv(nonstop=True)
         self.by_neurons = settling * lure.B.dense
-        self.by_input = lure.C.dense * settling * lure.F.dense
+        self.by_input = lure.C.dense * settling * lure.F.dense + lure.G.dense
         self.constant = lure.C.dense * settling * lure.g.dense + lure.d.dense
 
     def within(self, low: float, high: float, x: np.ndarray) -> np.ndarray:
@@ -59,7 +59,7 @@ class ChordBounds:
         u = arb(low).union(arb(high))
         reach = self._arguments(u, rounds=8)
         box = verify_equilibrium(self.lure, x, [u])
-        rests = self.lure.enclose_arguments(box) if box else reach  # where all equilibria lie
+        rests = self.lure.enclose_arguments(box, [u]) if box else reach  # where all equilibria lie
         return np.array(list(map(chord_slopes, rests, reach))).T
 
     def beyond(self, edge: float, side: int) -> np.ndarray:

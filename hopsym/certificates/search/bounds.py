@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from hopsym.certificates.check import lmis
-from hopsym.certificates.check.bounds import Bound, checked_gain, checked_rate, output_matrix
+from hopsym.certificates.check.bounds import Bound, checked_gain, checked_rate, port_matrices
 from hopsym.certificates.search.budget import Budget
 from hopsym.certificates.search.global_tests import circle
 from hopsym.certificates.search.multipliers import proposing
@@ -41,16 +41,18 @@ def incremental_gain(system: System, lure: LureField, budget: Budget) -> Bound:
     """Bound ‖y - y'‖₂ / ‖u - u'‖₂ over all pairs of input signals, for equal starts."""
     if not system.inputs:
         return Bound("incremental gain", None, "the network has no inputs")
-    if (readout := output_matrix(system)) is None:
-        return Bound("incremental gain", None, "it is computed only where outputs are states")
+    if system.unvalued:
+        return Bound("incremental gain", None, "it needs a value for every weight")
     with proposing():
-        for certificate in _gain_proposals(lure, midpoints(readout), budget):
+        for certificate in _gain_proposals(
+            lure, [*map(midpoints, port_matrices(system, lure))], budget
+        ):
             if bound := checked_gain(system, lure, certificate):
                 return bound
     return Bound("incremental gain", None, f"no certificate was found{budget.if_spent}")
 
 
-def _gain_proposals(lure: LureField, H: np.ndarray, budget: Budget) -> Iterator[Evidence]:
+def _gain_proposals(lure: LureField, ports: list[np.ndarray], budget: Budget) -> Iterator[Evidence]:
     """Find the least gain, then give a little of it back for a margin that can be checked."""
     (n, m), inputs = lure.B.shape, lure.F.shape[1]
     if not budget.allows_general_solves(3, n + m + inputs):
@@ -60,16 +62,19 @@ def _gain_proposals(lure: LureField, H: np.ndarray, budget: Budget) -> Iterator[
     from hopsym.certificates.search.sdp import at_most, solve
 
     system = Balanced.of(*lure.loop)
-    F = lure.F.floats / system.rate
+    F, G, H, J, D = ports
+    F = F / system.rate
     # In these units the linear part's states and outputs move by about 1.
-    f = float(np.linalg.norm(np.linalg.solve(system.A, F / system.states[:, None])) or 1)
-    h = float(np.linalg.norm(H * system.states))
+    moves = np.linalg.solve(system.A, F / system.states[:, None]), G / system.neurons[:, None]
+    f = float(np.linalg.norm(np.vstack(moves)) or 1)
+    h = float(np.linalg.norm(np.hstack([H * system.states, J * system.neurons, D / f])) or 1)
     P, T = cp.Variable((n, n), symmetric=True), cp.Variable(m, nonneg=True)
     squared, margin = cp.Variable(), cp.Variable()
 
     def inequality(g: cp.Expression | float) -> cp.Expression:
-        ports = F / system.states[:, None] / f, H * system.states / h
-        return lmis.gain(*system.loop, *ports, P, cp.diag(T), g * np.eye(inputs))
+        into = F / system.states[:, None] / f, G / system.neurons[:, None] / f
+        out = H * system.states / h, J * system.neurons / h, D / (f * h)
+        return lmis.gain(system.loop, (*into, *out), P, cp.diag(T), g * np.eye(inputs))
 
     # An answer is accurate only where it is near 1, so solve again in the units of the last.
     for _ in range(2):

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field
+from numbers import Real
 
 from hopsym.errors import InputError
 
@@ -22,9 +23,9 @@ class Budget:
     @classmethod
     def of(cls, seconds: float) -> "Budget":
         """Start the budget that a user asks for."""
-        if not seconds > 0:
+        if not (isinstance(seconds, Real) and seconds > 0):
             raise InputError(
-                f"The time budget must be a positive number of seconds, not {seconds}."
+                f"The time budget must be a positive number of seconds, not {seconds!r}."
             )
         return cls(seconds)
 

@@ -12,6 +12,7 @@ from hopsym.certificates.search.kyp import propose_in_sector
 from hopsym.certificates.search.multipliers import proposing
 from hopsym.certificates.search.scaling import Balanced
 from hopsym.model.system import System
+from hopsym.operating_point.point import input_balls
 from hopsym.rigour.lure import LureField
 from hopsym.rigour.verdicts import Evidence
 
@@ -22,7 +23,7 @@ def find_region(
     system: System, lure: LureField, box: Sequence[arb], budget: Budget
 ) -> RegionOfAttraction | None:
     """Return the largest ellipsoid found about the equilibrium in `box`."""
-    C, arguments = lure.C.floats, lure.enclose_arguments(box)
+    C, arguments = lure.C.floats, lure.enclose_arguments(box, input_balls(system))
     lengths = np.linalg.norm(C, axis=1)
     shape = np.maximum(lengths / (lengths.max() or 1), 1e-6)
 

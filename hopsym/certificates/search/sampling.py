@@ -53,14 +53,19 @@ class _Aimed(Residual):
 
     def rates(self, unknowns: np.ndarray, aims: np.ndarray) -> np.ndarray:
         x, neurons = unknowns[:, :-1], aims[:, 0].astype(int)
-        misses = self.lure.arguments(x)[np.arange(len(x)), neurons] - aims[:, 1]
-        return np.column_stack([self.lure.rates(x, self.inputs(unknowns, aims)), misses])
+        u = self.inputs(unknowns, aims)
+        misses = self.lure.arguments(x, u)[np.arange(len(x)), neurons] - aims[:, 1]
+        return np.column_stack([self.lure.rates(x, u), misses])
 
     def slopes(self, unknowns: np.ndarray, aims: np.ndarray) -> np.ndarray:
         bordered = np.zeros((*unknowns.shape, unknowns.shape[1]))
-        bordered[:, :-1, :-1] = self.lure.slopes(unknowns[:, :-1], self.u)
-        bordered[:, :-1, -1] = aims[:, 2:] @ self.lure.F.floats.T
-        bordered[:, -1, :-1] = self.lure.C.floats[aims[:, 0].astype(int)]
+        lure, x, u = self.lure, unknowns[:, :-1], self.inputs(unknowns, aims)
+        neurons, pushes = aims[:, 0].astype(int), aims[:, 2:] @ lure.G.floats.T
+        through = (pushes / np.cosh(lure.arguments(x, u)) ** 2) @ lure.B.floats.T
+        bordered[:, :-1, :-1] = lure.slopes(x, u)
+        bordered[:, :-1, -1] = aims[:, 2:] @ lure.F.floats.T + through
+        bordered[:, -1, :-1] = lure.C.floats[neurons]
+        bordered[:, -1, -1] = pushes[np.arange(len(x)), neurons]
         return bordered
 
 
@@ -70,14 +75,14 @@ def _aimed_equilibria(
     count, rows = len(values), np.arange(len(values))
     neurons = np.resize(random.permutation(lure.B.shape[1]), count)
     to_arguments = lure.C.floats @ lure.settling
-    gains = to_arguments @ lure.F.floats
+    gains = to_arguments @ lure.F.floats + lure.G.floats
     strengths = np.abs(gains).max(axis=0)
     directions = random.normal(size=(count, len(u))) / np.where(strengths, strengths, 1)
 
     # Start where the aim would be met if the other neurons' outputs stayed as they were drawn.
     x = lure.scatter(np.tile(u, (count, 1)), random)
     pushes = (directions @ gains.T)[rows, neurons]
-    misses = values - lure.arguments(x)[rows, neurons]
+    misses = values - lure.arguments(x, u)[rows, neurons]
     distances = np.divide(misses, pushes, out=random.normal(size=count), where=pushes != 0)
     x += distances[:, None] * directions @ (lure.settling @ lure.F.floats).T
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Circle, FancyArrowPatch, FancyBboxPatch, Patch
+from matplotlib.patches import Circle, FancyArrowPatch, FancyBboxPatch, Patch, Rectangle
 
 from hopsym.export.pictures.graph_layout import (
     COLOURS,
@@ -59,9 +60,13 @@ def draw_connectivity(system: System, ax: Axes | None = None) -> Figure:
     ax.set_title("\n".join([system.display.headline, *paths[:3]]), fontsize=11)
 
     kinds = {kind for *_, kind in graph.edges(data="kind")}
-    keys = [Line2D([], [], color=c, lw=2, label=k) for k, c in COLOURS.items() if k in kinds]
+    keys: list[Artist] = [
+        Line2D([], [], color=c, lw=2, label=k) for k, c in COLOURS.items() if k in kinds
+    ]
     if paths:
         keys.append(Line2D([], [], color=HIGHLIGHT, lw=7, label="shortest path"))
+    if system.disturbances and not is_large:
+        keys.append(Rectangle((0, 0), 1, 1, fc="0.9", ec="black", ls="--", label="not set"))
     below = (0.5, -0.1 if is_large else 0)
     ax.legend(handles=keys, ncols=5, frameon=False, loc="upper center", bbox_to_anchor=below)
     figure = ax.figure.figure  # the whole one, if the axes are in a subfigure
@@ -121,7 +126,11 @@ def _draw_node(ax: Axes, graph: nx.MultiDiGraph, node: str, place: np.ndarray) -
         "boxstyle": "circle,pad=0.35" if is_neuron and len(node) < 5 else "round,pad=0.4",
         "fc": "white" if is_neuron else "0.9",
         "lw": 2 if node in graph.graph["outputs"].values() else 1,
+        "ls": "--" if "disturbance" in graph.nodes[node] else "-",
     }
+    if (delay := graph.nodes[node].get("dead_time", 0)) != 0:
+        late = "dead time" + ("" if delay is None else f" {delay:.3g}")
+        ax.text(place[0], place[1] - 1.2 * _RADIUS, late, ha="center", va="top", size=8)
     label = ax.text(place[0], place[1], node, ha="center", va="center", size=9, bbox=box, zorder=4)
     return label.get_bbox_patch()
 

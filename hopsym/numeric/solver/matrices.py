@@ -89,9 +89,9 @@ class FromMatrices:
     @cached_property
     def tables(self) -> np.ndarray:
         form, (states, neurons) = self.form, self.form.B.shape
-        unread = np.zeros((neurons, self._padded_neurons)), np.zeros((neurons, form.F.shape[1]))
+        unread = np.zeros((neurons, self._padded_neurons))
         spare = np.zeros((states, self._padded_neurons - neurons))
-        to_neurons = np.hstack([unread[0], form.C.floats, unread[1], form.d.floats])
+        to_neurons = np.hstack([unread, form.C.floats, form.G.floats, form.d.floats])
         to_rates = np.hstack([form.B.floats, spare, form.A.floats, form.F.floats, form.g.floats])
         tables = [self._table(m) for m in (to_neurons, to_rates, abs(to_neurons), abs(to_rates))]
         places = np.cumsum([len(tables), *map(len, tables[:-1])])

@@ -19,7 +19,8 @@ def connectivity(system: System) -> nx.MultiDiGraph:
 
     Nodes are names. Their `role` is "input", "state", "neuron" (a hidden or a filtering one) or
     "signal", and `group` names the layer or sub-network of a state or neuron. The graph's
-    `outputs` and `measured` map each signal's name to its node.
+    `outputs` and `measured` map each signal's name to its node. An input may be marked as a
+    `disturbance`, or have a `dead_time`.
 
     An edge's `kind` is "linear", "sigmoid", "input" or, in equations only, "nonlinear". Its
     `weight` is the factor on the source or its sigmoid, with known values written in; for a
@@ -47,6 +48,8 @@ def connectivity(system: System) -> nx.MultiDiGraph:
     check_system(system)
     graph = nx.MultiDiGraph(kind=system.kind)
     graph.add_nodes_from((u.name for u in system.inputs), role="input")
+    graph.add_nodes_from((u.name for u in system.disturbances), disturbance=True)
+    graph.add_nodes_from((name, {"dead_time": delay}) for name, delay in system.delays.items())
     if system.network:
         _add_network(graph, system.network)
     else:
@@ -66,7 +69,11 @@ def shortest_paths(graph: nx.MultiDiGraph) -> dict[str, list[str]]:
     That number of states is a lower bound on the relative order: paths can cancel.
     """
     roles = dict(graph.nodes(data="role"))
-    inputs = [node for node, role in roles.items() if role == "input"]
+    inputs = [
+        node
+        for node, role in roles.items()
+        if role == "input" and "disturbance" not in graph.nodes[node]
+    ]
     if not inputs:
         return {}
     _, paths = nx.multi_source_dijkstra(

@@ -50,12 +50,12 @@ class Dependence:
 
     @cached_property
     def distance(self) -> dict[sp.Symbol, int]:
-        """The fewest edges from an input, for each variable that the inputs reach."""
+        """The fewest edges from a control input, for each variable that those reach."""
         readers = defaultdict(list)
         for state, sources in self.reads.items():
             for source in sources:
                 readers[source].append(state)
-        return _distances(self.system.inputs, readers)
+        return _distances(self.system.controls, readers)
 
     @cached_property
     def region(self) -> SearchSpace:

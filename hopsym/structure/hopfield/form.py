@@ -1,6 +1,5 @@
-"""The hidden-layer and the interconnected network, each written as one Hopfield network."""
+"""A Hopfield form: its matrices, the network that they make, and how it is shown."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,12 +7,14 @@ from typing import Any
 
 import sympy as sp
 
-from hopsym import limits
-from hopsym.errors import InputError, counted, listing, located
+from hopsym.errors import counted, listing
+from hopsym.model.forms import selection
+from hopsym.model.hidden_layer import HiddenLayer
 from hopsym.model.hopfield import Hopfield
 from hopsym.model.network import Network
 from hopsym.model.records import Span, Training
-from hopsym.model.system import System, check_system
+from hopsym.model.state_space import NeuralStateSpace
+from hopsym.model.system import System
 from hopsym.results.blocks import (
     MOST_ROWS,
     Block,
@@ -32,6 +33,7 @@ from hopsym.results.result import Result
 from hopsym.rigour.equivalence import prove_by_chain_rule
 from hopsym.rigour.verdicts import Finding
 from hopsym.symbolic.calculus import gradient
+from hopsym.symbolic.names import symbol, unused
 from hopsym.symbolic.printer import TextPrinter
 from hopsym.symbolic.walk import substitute, symbols_in
 
@@ -48,7 +50,10 @@ class HopfieldForm(Result):
     original : System
     B, W, Gamma : sympy.ImmutableMatrix
     state_map : sympy.ImmutableMatrix
-        z, in terms of the original's states.
+        z, in terms of the original's states and, if they enter a neuron, its inputs. The form is
+        then driven by the rates of the dimensionless inputs, and its relative order is one more.
+    readout : tuple of sympy.ImmutableMatrix
+        H, J and D of y = H z + J σ(z) + D u. Empty where the measured signals are neurons.
     """
 
     original: System
@@ -56,33 +61,50 @@ class HopfieldForm(Result):
     W: sp.ImmutableMatrix
     Gamma: sp.ImmutableMatrix
     state_map: sp.ImmutableMatrix
+    readout: tuple[sp.ImmutableMatrix, ...] = ()
 
     @property
     def extra_zeros(self) -> int:
-        """How many eigenvalues, and how many zeros, the form adds at exactly 0."""
-        return self.B.rows - len(self.original.states)
+        """How many eigenvalues, and how many zeros, the hidden neurons add at exactly 0."""
+        return self.B.rows - len(self._kept)
+
+    @property
+    def takes_rates(self) -> bool:
+        """Whether the inputs have become states, since they enter a neuron."""
+        return bool(self.original.lure and self.original.lure.G.todok())
 
     @cached_property
     def network(self) -> Network:
         original = self.original.network
         assert original is not None
-        measured = tuple(state + 1 for state in original.form.measured_states or ())
         matrices = (("B", self.B), ("W", self.W), ("Gamma", self.Gamma))
         if self._is_already_one:
             return replace(original, matrices=matrices)
-        return Hopfield(
-            neurons=self.B.rows,
-            measured_neurons=None if measured[-1] == len(measured) else measured,
-            feedback="full",
-            matrices=matrices,
-            inputs=original.inputs,
-            output_names=original.output_names,
-            measured_names=original.measured_names,
-            activation=original.activation,
-            scalable=original.scalable,
-            scaling=original.scaling,
-            reserved=frozenset(s.name for s in (*original.inputs, *self.original.parameters)),
-        )
+        inputs, size = self._inputs, self.B.rows
+        scaled = {*original.measured_names, *(u.name for u in inputs.values())}
+        common: dict[str, Any] = {
+            "inputs": tuple(inputs.values()),
+            "disturbances": tuple(inputs[u] for u in original.disturbances),
+            "output_names": original.output_names,
+            "measured_names": original.measured_names,
+            "activation": original.activation,
+            "feedback": "full",
+            "scalable": original.scalable,
+            "scaling": tuple(scaling for scaling in original.scaling if scaling.signal in scaled),
+            "reserved": frozenset(s.name for s in (*inputs.values(), *self.original.parameters)),
+        }
+        if self.readout:
+            zeros = sp.ImmutableMatrix.zeros
+            inner = selection(range(size), size), zeros(size, len(inputs)), zeros(size, 1)
+            filled = zip(
+                "ABCGdFHJD", (-self.B, self.W, *inner, self.Gamma, *self.readout), strict=True
+            )
+            return NeuralStateSpace(
+                state_count=size, neurons=size, matrices=tuple(filled), **common
+            )
+        measured = tuple(state + 1 for state in original.form.measured_states or ())
+        chosen = None if measured == tuple(range(1, len(measured) + 1)) else measured
+        return Hopfield(neurons=size, measured_neurons=chosen, matrices=matrices, **common)
 
     @cached_property
     def system(self) -> System:
@@ -90,23 +112,29 @@ class HopfieldForm(Result):
         original, network = self.original, self.network
         if self._is_already_one:
             return replace(original, definition=network)
-        used = set(symbols_in(network.entries))
+        used = {*symbols_in(network.entries), *dict(original.dead_times).values()}
         used |= {part for scaling in network.scaling for part in (scaling.offset, scaling.scale)}
+        measured = [pair for pair in original.sampling.columns if pair[0] in original.measured]
+        of_rates: dict[str, Any] = {"hold": "zero-order", "columns": tuple(measured)}
+        training = None if self.takes_rates else original.training
         return System(
             network,
             tuple(parameter for parameter in original.parameters if parameter.symbol in used),
             _carried_point(self),
-            original.sampling,
-            original.training and _carried_training(self, original.training),
+            replace(original.sampling, **of_rates) if self.takes_rates else original.sampling,
+            training and _carried_training(self, training),
+            tuple((self._inputs[u], delay) for u, delay in original.dead_times),
         )
 
     @cached_property
     def manifold(self) -> tuple[sp.Expr, ...]:
         """Expressions in the form's states that are 0 exactly where the two networks agree."""
-        states, n = self.network.states, len(self.original.states)
-        renaming = dict(zip(self.original.states, states[:n], strict=True))
-        images = substitute(self.state_map[n:], renaming)
-        return tuple(state - image for state, image in zip(states[n:], images, strict=True))
+        form, states, n = self.original.lure, self.network.states, len(self.original.states)
+        assert form is not None
+        if not self.extra_zeros:
+            return ()
+        images = form.arguments(states[:n], states[n : len(self._kept)])
+        return tuple(z - image for z, image in zip(states[len(self._kept) :], images, strict=True))
 
     @cached_property
     def conserved(self) -> tuple[sp.Expr, ...]:
@@ -121,21 +149,27 @@ class HopfieldForm(Result):
         display, network = self.original.display, self.network
         yield from sections(
             [Heading(f"Hopfield form with {counted(len(network.states), 'neuron')}")],
-            display.formula(network),
+            self._formula() if self.readout else display.formula(network),
             [Matrices(list(self._valued().items()), display.printer)],
+            display.delay_notes(),
         )
-        if not self.extra_zeros:
+        if len(network.states) == len(self.original.states):
             yield Text(f"Its neurons are {listing(self.original.states, 16)}.")
             return
         n, extra = len(self.original.states), self.extra_zeros
+        added, linear, letter = len(network.states) - n, "D x", "E"
+        if self.original.kind != HiddenLayer.kind:
+            linear, letter = "C x + G u", "d"
         rows = zip(network.states[n : n + MOST_ROWS], self.state_map[n:], strict=False)
-        yield Text("The two agree only when the extra neurons start at D x + E:")
+        starts = f"u and {linear} + {letter}" if self.takes_rates else f"{linear} + {letter}"
+        yield Text(f"The two agree only when the extra neurons start at {starts}:")
         yield Definitions(labelled(rows), display.printer)
-        if extra > MOST_ROWS:
-            yield indented_text([f"and {extra - MOST_ROWS:,} more rows of D x + E"])
+        if added > MOST_ROWS:
+            yield indented_text([f"and {added - MOST_ROWS:,} more rows of {linear} + {letter}"])
         yield Gap()
+        which = "hidden" if self.takes_rates else "extra"
         yield Text(
-            "Each extra neuron minus its row of D x is conserved. So the form adds "
+            f"Each {which} neuron minus its row of {linear} is conserved. So the form adds "
             f"{counted(extra, 'eigenvalue')} and\n{counted(extra, 'zero')} at exactly 0. "
             "Judge stability and minimum phase on the original network."
         )
@@ -146,7 +180,8 @@ class HopfieldForm(Result):
         in_form = TextPrinter(
             self.network.states, (), original.values, hides_pi="pi" in original.names
         )
-        inputs = [self.network.dimensionless(u.name, u) for u in original.inputs]
+        assert original.network is not None
+        inputs = [original.network.dimensionless(u.name, u) for u in original.inputs]
         return {
             **{name: _written(matrix, write) for name, matrix in self._valued().items()},
             "state_map": list(map(write, self.state_map)),
@@ -154,6 +189,7 @@ class HopfieldForm(Result):
             "neurons": [z.name for z in self.network.states],
             "manifold": list(map(in_form, self.manifold)),
             "conserved": list(map(in_form, self.conserved)),
+            **({"takes_rates": True} if self.takes_rates else {}),
             "extra_zeros": self.extra_zeros,
         }
 
@@ -161,92 +197,50 @@ class HopfieldForm(Result):
         """List the equation, its matrices and the map of states, without words."""
         display = self.original.display
         formula = Label("z' = -B z + W σ(z) + Gamma u", r"\dot z = -B z + W \sigma(z) + \Gamma u")
-        yield Formula([formula, *display.scaled_inputs()])
+        yield Formula(
+            [*(self._equations() if self.readout else [formula]), *display.scaled_inputs()]
+        )
         yield Matrices([*self._valued().items(), ("z", self.state_map)], display.printer)
+        yield from display.delay_notes()
 
     @property
     def _is_already_one(self) -> bool:
         """Then it keeps its design and its record."""
         return self.original.kind == Hopfield.kind and not self.extra_zeros
 
+    @property
+    def _kept(self) -> tuple[sp.Symbol, ...]:
+        """The original's variables that are the leading neurons."""
+        return (*self.original.states, *(self.original.inputs if self.takes_rates else ()))
+
+    @cached_property
+    def _inputs(self) -> dict[sp.Symbol, sp.Symbol]:
+        """The form's input for each of the original's."""
+        original = self.original
+        taken = {*original.names, *original.logged_names, *original.outputs}
+        rates = {u: symbol(unused(f"{u}_rate", taken)) for u in original.inputs}
+        return rates if self.takes_rates else {u: u for u in original.inputs}
+
+    def _equations(self) -> list[Label]:
+        text, latex = ("u'", r"\dot u") if self.takes_rates else ("u", "u")
+        direct = "" if self.takes_rates else " + D u"
+        return [
+            Label(
+                f"z' = -B z + W σ(z) + Gamma {text}",
+                rf"\dot z = -B z + W \sigma(z) + \Gamma {latex}",
+            ),
+            Label(f"y = H z + J σ(z){direct}", rf"y = H z + J \sigma(z){direct}"),
+        ]
+
+    def _formula(self) -> list[Block]:
+        display = self.original.display
+        introduction, _ = display.formula()
+        return [introduction, Formula(self._equations())]
+
     def _valued(self) -> dict[str, sp.ImmutableMatrix]:
-        return {name: self.original.valued_matrix(m) for name, m in self.network.matrices}
-
-
-def hopfield_form(system: System) -> HopfieldForm:
-    """Write a continuous network as z' = -B z + W σ(z) + Γ u.
-
-    An interconnected network only has its states stacked. A hidden-layer network gains a state
-    ξ = D x + E for each hidden neuron, and then
-
-        B = [[A, 0], [D A, 0]],    W = [[0, C], [0, D C]],    Γ = [F; D F].
-
-    Parameters
-    ----------
-    system : System
-        A Hopfield, hidden-layer or interconnected network.
-
-    Returns
-    -------
-    HopfieldForm
-
-    Examples
-    --------
-    >>> import hopsym as hs
-    >>> form = hs.hopfield_form(hs.hidden_layer(1, 1))
-    >>> form.W
-    Matrix([
-    [0,    c1],
-    [0, c1*d1]])
-    >>> form.conserved, form.prove().verdict
-    ((-d1*x1 + x2,), 'proved')
-    """
-    check_system(system)
-    form = system.classical
-    if form is None:
-        raise InputError(
-            "Only the hopfield, hidden-layer and interconnected kinds have a Hopfield form; "
-            f"this is of kind {system.kind!r}."
-        )
-    if not form.has_hidden_layer:
-        return HopfieldForm(system, -form.A, form.B, form.F, sp.ImmutableMatrix(system.states))
-
-    size = form.A.rows + form.C.rows
-    with located("The Hopfield form"):
-        limits.check_limit(size, limits.STATES, "neurons")
-        per_row = Counter(i for m in (form.A, form.B, form.F) for i, _ in m.todok())
-        count = sum(per_row[j] for _, j in form.C.todok())
-        limits.check_limit(count, limits.FORM_PRODUCTS, "products of weights")
-    arguments = form.arguments(system.states, system.inputs)
-    return HopfieldForm(
-        system,
-        B=_stacked(form.C, -form.A, size),
-        W=_stacked(form.C, form.B, size, first_column=form.A.rows),
-        Gamma=_stacked(form.C, form.F, form.F.cols),
-        state_map=sp.ImmutableMatrix([*system.states, *arguments]),
-    )
-
-
-def _stacked(
-    D: sp.ImmutableMatrix, block: sp.ImmutableMatrix, columns: int, first_column: int = 0
-) -> sp.ImmutableMatrix:
-    """Return [block; D block] within a wider matrix of zeros, since ξ' = D x'."""
-    entries = {(i, first_column + j): entry for (i, j), entry in block.todok().items()}
-    rows, terms = defaultdict(list), defaultdict(list)
-    for (i, j), entry in entries.items():
-        rows[i].append((j, entry))
-    for (neuron, i), weight in D.todok().items():
-        for j, entry in rows[i]:
-            terms[block.rows + neuron, j].append(_product(weight, entry))
-    entries |= {place: sp.Add(*summands) for place, summands in terms.items()}
-    return sp.ImmutableMatrix.from_dok(block.rows + D.rows, columns, entries)
-
-
-def _product(a: sp.Expr, b: sp.Expr) -> sp.Expr:
-    """Multiply. Two symbols in order of name are what sympy would arrive at, in twice the time."""
-    if a.is_Symbol and b.is_Symbol and a.name != b.name:
-        return sp.Mul(*((a, b) if a.name < b.name else (b, a)), evaluate=False)
-    return a * b
+        matrices = {"B": self.B, "W": self.W, "Gamma": self.Gamma}
+        matrices |= zip("HJ" if self.takes_rates else "HJD", self.readout, strict=False)
+        return {name: self.original.valued_matrix(m) for name, m in matrices.items()}
 
 
 def _written(matrix: sp.ImmutableMatrix, write: TextPrinter) -> list[list[str]]:
@@ -259,8 +253,8 @@ def _written(matrix: sp.ImmutableMatrix, write: TextPrinter) -> list[list[str]]:
 def _carried_point(form: HopfieldForm) -> tuple[tuple[sp.Symbol, sp.Expr], ...]:
     original = form.original
     given = dict(original.point)
-    inputs = [(u, given[u]) for u in original.inputs if u in given]
-    if form.extra_zeros and len(original.values) == len(original.parameters):
+    inputs = [(u, given[u]) for u in original.inputs if u in given and not form.takes_rates]
+    if form.extra_zeros and not original.unvalued:
         # The form has an equilibrium for every bias, so it must be told which one is meant.
         from hopsym.operating_point.point import operating_point  # slow to import
 

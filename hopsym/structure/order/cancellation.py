@@ -100,7 +100,9 @@ class _Differentials:
     def _gain(self, factors: list[Factored], following: Components) -> Gain:
         algebra = self.algebra
         row = {
-            u: algebra.factorise(following[u]) for u in self.graph.system.inputs if following.get(u)
+            u: algebra.factorise(following[u])
+            for u in self.graph.system.controls
+            if following.get(u)
         }
         if not row:
             return Gain(self.graph, [{}])

@@ -53,7 +53,7 @@ class Decoupling:
     def matrix(self) -> sp.ImmutableMatrix | None:
         if self.rows is None:
             return None
-        column = {u: j for j, u in enumerate(self.graph.system.inputs)}
+        column = {u: j for j, u in enumerate(self.graph.system.controls)}
         entries = {
             (i, column[u]): sp.Mul(*common, entry)
             for i, (common, row) in enumerate(self.rows)
@@ -64,7 +64,7 @@ class Decoupling:
     @cached_property
     def rank(self) -> Rank:
         reached = sum(found.order is not None for found in self.orders.values())
-        most = min(reached, len(self.graph.system.inputs))
+        most = min(reached, len(self.graph.system.controls))
         if most <= 1:
             return Rank(most, proved=True)
         witnessed = 1
@@ -78,7 +78,7 @@ class Decoupling:
         if self.graph.region.witness(suspects) is None and self.rows is not None:
             rank = generic_rank([self._valued(row) for _, row in self.rows], self.graph.region)
             is_switched = not self.graph.jumps(self.graph.expressions).isdisjoint(
-                self.graph.system.inputs
+                self.graph.system.controls
             )
             if rank.proved and rank.value == witnessed and not is_switched:
                 return rank
@@ -134,14 +134,14 @@ class Decoupling:
             elif found.order is not None:
                 with suppress(NotAnalytic):
                     row = Flow(self.graph).differentials(point, name, found.order + 1)[-1]
-                    rows.append({u: row[u] for u in self.graph.system.inputs if u in row})
+                    rows.append({u: row[u] for u in self.graph.system.controls if u in row})
         return len(Echelon(rows).rows)
 
     def _valued(self, row: Row) -> Row:
         return dict(zip(row, self.graph.valued(row.values()), strict=True))
 
     def _is_zero(self, gain: sp.Expr) -> bool:
-        if len(self.graph.system.inputs) == 1 or self.graph.region.shows_nonzero(gain):
+        if len(self.graph.system.controls) == 1 or self.graph.region.shows_nonzero(gain):
             return False
         return proves_zero(self.graph.valued([gain])[0])
 

@@ -21,7 +21,7 @@ def route_text(gains: Decoupling, name: str, path: tuple[str, ...]) -> str:
         return f"No path leads from an input to {name}."
     driven = (sources for x, sources in graph.reads.items() if x.name in path[:1])
     sources = next(driven, None) or graph.read_by(graph.outputs[name])
-    steps = [next(u.name for u in graph.system.inputs if u in sources), *path]
+    steps = [next(u.name for u in graph.system.controls if u in sources), *path]
     if steps[-1] != name:
         steps.append(name)
     route = " -> ".join(steps if len(steps) <= MOST_LINES else [*steps[:4], "...", *steps[-4:]])

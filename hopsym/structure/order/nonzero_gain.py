@@ -9,7 +9,7 @@ from flint import arb
 from hopsym.errors import listing
 from hopsym.model.records import Span
 from hopsym.model.system import System
-from hopsym.numeric.functions import to_numpy
+from hopsym.numeric.functions import NumpyFunctions
 from hopsym.operating_point.point import Values
 from hopsym.rigour.verdicts import PROVED, UNKNOWN, Finding
 from hopsym.structure.order.relative_order import RelativeOrder
@@ -67,7 +67,7 @@ def _weakest(
 ) -> tuple[float, dict[sp.Symbol, float]]:
     """Return the least determinant found, as a share of that at the point, and its place."""
     variables, n = (*system.states, *system.inputs), len(system.states)
-    function = to_numpy(system).function_of(list(gains))
+    function = NumpyFunctions(system).function_of(list(gains))
 
     def determinants(places: np.ndarray) -> np.ndarray:
         return np.linalg.det(function(places[:, :n], places[:, n:]).reshape(-1, *gains.shape))

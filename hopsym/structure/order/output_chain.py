@@ -6,15 +6,15 @@ from typing import Any
 
 import sympy as sp
 
-from hopsym.errors import InputError, quoted, suggestion
+from hopsym.errors import InputError, listing, quoted, suggestion
 from hopsym.model.system import System, check_system
-from hopsym.results.blocks import Block, Definitions, Label
+from hopsym.results.blocks import Block, Definitions, Indented, Label, indented_text
 from hopsym.results.result import Result
 from hopsym.structure.graph.dependence import dependence
 from hopsym.structure.lie import advanced
 from hopsym.structure.order.search import output_order
 from hopsym.structure.summaries import fits, readable, written
-from hopsym.symbolic.walk import substitute
+from hopsym.symbolic.walk import substitute, symbols_in
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,6 +40,12 @@ class OutputChain(Result):
         )
         rows = [(self._label(k), y) for k, y in enumerate(shown)]
         yield Definitions(rows, self.system.display.summary_printer)
+        still = set(self.system.disturbances) & set(symbols_in(self.expressions[:-1])) - {
+            self.system.clock
+        }
+        if still:
+            yield indented_text([f"This takes {listing(sorted(map(str, still)))} as constant."])
+        yield Indented(self.system.display.delay_notes())
 
     def to_dict(self) -> dict[str, Any]:
         texts = written(self.system, self.expressions)
@@ -92,8 +98,10 @@ def output_chain(system: System, output: str | None = None) -> OutputChain:
     if order is None:
         raise InputError(f"No input reaches {name}, so its chain of derivatives has no end.")
     dynamics = dict(zip(system.states, graph.pruned(graph.equations.values()), strict=True))
+    if system.clock:
+        dynamics[system.clock] = system.clock + system.dt if system.dt else sp.S.One
     chain = graph.pruned([graph.outputs[name]])
     for _ in range(order):
-        chain[-1:] = substitute(chain[-1:], system.point_inputs)
+        chain[-1:] = substitute(chain[-1:], system.point_controls)
         chain.append(advanced(chain[-1], dynamics, discrete=bool(system.dt)))
     return OutputChain(system, name, tuple(chain))

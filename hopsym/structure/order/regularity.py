@@ -18,7 +18,7 @@ _MOST_DRAWN = 20_000  # free weights
 def is_defined_at(gains: Decoupling, point: OperatingPoint) -> bool | None:
     """Decide whether gains of full generic rank keep it at the point. None if undecided."""
     system = gains.graph.system
-    free = [p.symbol for p in system.parameters if p.value is None]
+    free = [p.symbol for p in system.unvalued]
     unplaced = set(system.states).difference(dict(system.point))
     if system.network and free and unplaced and not point.is_equilibrium:
         return _is_regular_for_some_weights(gains, free) or None

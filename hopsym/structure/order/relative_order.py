@@ -93,7 +93,9 @@ class RelativeOrder(Judgement):
     def defined_at_point(self) -> bool | None:
         """Whether the orders hold near the point, with independent gains. None if undecided."""
         if self.rank.value < len(self.orders):
-            return False if self.rank.proved or len(self.orders) > len(self.system.inputs) else None
+            return (
+                False if self.rank.proved or len(self.orders) > len(self.system.controls) else None
+            )
         if self.system.lure and self.singular == ():
             return True
         return is_defined_at(self.evidence, self.point)
@@ -105,7 +107,7 @@ class RelativeOrder(Judgement):
 
     def obstacle(self, *, square: bool = False) -> str:
         """Say why feedback cannot set each output's r-th derivative near the point, if so."""
-        outputs, inputs = len(self.orders), len(self.system.inputs)
+        outputs, inputs = len(self.orders), len(self.system.controls)
         if lost := [name for name, found in self.evidence.orders.items() if found.order is None]:
             return f"no input {'reaches' if self.proved else 'is known to reach'} {listing(lost)}"
         if outputs > inputs or (square and outputs < inputs):
@@ -125,7 +127,7 @@ class RelativeOrder(Judgement):
         if self.orders != tuple(orders):
             return Finding(REFUTED, claim, f"it is {_orders_text(self.orders)}")
         defined = [self.defined_at_point]
-        if len(orders) > len(self.system.inputs):  # no vector order can exist, so take each alone
+        if len(orders) > len(self.system.controls):  # no vector order can exist, so take each alone
             graph, found = self.evidence.graph, self.evidence.orders
             defined = [is_defined_at(Decoupling(graph, {y: found[y]}), self.point) for y in found]
         elif self.rank.proved and self.rank.value < len(orders):
@@ -145,6 +147,7 @@ class RelativeOrder(Judgement):
         if any(order is not None for order in self.orders):
             where = regularity_text(self.evidence, self.rank, self.singular, self.defined_at_point)
             yield Indented([*gain_blocks(self.evidence, self.conditions), Text(where)])
+            yield Indented(self.system.display.delay_notes())
 
     def to_dict(self) -> dict[str, Any]:
         def listed(expressions: Iterable[sp.Expr] | None) -> list[str | None] | None:

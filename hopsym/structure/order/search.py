@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from hopsym.errors import InputError
+from hopsym.errors import InputError, listing
 from hopsym.rigour.algebra import OutOfReach
 from hopsym.rigour.balls import excludes_zero
 from hopsym.rigour.series import NotAnalytic
@@ -14,6 +14,7 @@ from hopsym.structure.graph.dependence import Dependence
 from hopsym.structure.order.cancellation import later_gains
 from hopsym.structure.order.gains import Gain
 from hopsym.structure.order.series import SERIES_EFFORT, Flow
+from hopsym.symbolic.calculus import gradient
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ def output_order(graph: Dependence, name: str) -> OutputOrder:
     if shortest.is_shown_nonzero():
         return OutputOrder(bound, bound, shortest)
     found = _by_algebra(graph, name, bound, shortest)
-    return replace(found, doubt=found.doubt or _switching(graph, output, found.order))
+    doubt = found.doubt or _switching(graph, output, found.order)
+    return replace(found, doubt=doubt or _disturbed(graph, output, found))
 
 
 def _by_algebra(graph: Dependence, name: str, bound: int, shortest: Gain) -> OutputOrder:
@@ -73,7 +75,7 @@ def _by_series(graph: Dependence, name: str, bound: int, first: int, doubt: str)
         except NotAnalytic:
             return []
         for order, row in enumerate(rows[first:], start=first):
-            if any(excludes_zero(row[u]) for u in graph.system.inputs if u in row):
+            if any(excludes_zero(row[u]) for u in graph.system.controls if u in row):
                 found = order
                 break
         return None if found == first else []
@@ -92,6 +94,20 @@ def _by_series(graph: Dependence, name: str, bound: int, first: int, doubt: str)
 
 def _unproved(order: int) -> str:
     return f"the gain at order {order} looks like 0, but algebra did not prove it"
+
+
+def _disturbed(graph: Dependence, output: sp.Expr, found: OutputOrder) -> str:
+    """Algebra holds the disturbances still. Unless all is linear, their motion may matter."""
+    upstream = graph.depths(output)
+    moving = [d for d in graph.system.disturbances if d in upstream]
+    if found.order == found.bound or not moving:
+        return ""
+    rows = [gradient(output, graph.variables)]
+    rows += [graph.slopes(x, graph.variables) for x in upstream if x in graph.equations]
+    slopes = (slope for row in rows for v, slope in row.items() if v not in moving)
+    if not any(map(graph.read_by, slopes)):
+        return ""
+    return f"the paths may cancel only while {listing(moving)} stands still"
 
 
 def _switching(graph: Dependence, output: sp.Expr, order: int | None) -> str:

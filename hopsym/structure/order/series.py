@@ -63,12 +63,12 @@ class Flow:
             for step in islice(self._steps(point), count):
                 columns = self._columns(step)
                 found = [row_times(v, columns) for v in found] + [
-                    columns[u] for u in self.system.inputs
+                    columns[u] for u in self.system.controls
                 ]
             return found
         with truncation(count):
             columns = self._columns(self._series(point, count))
-            series = [columns[u] for u in self.system.inputs]
+            series = [columns[u] for u in self.system.controls]
             for k in range((count - 1) * len(series)):
                 series.append(_plus_rate(row_times(series[k], columns), series[k], -1))
         return [_start(vector) for vector in series]

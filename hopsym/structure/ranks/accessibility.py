@@ -1,7 +1,7 @@
 """How many states the inputs can steer, and how many the outputs reveal."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -81,10 +81,10 @@ def accessibility(system: System) -> RankCondition:
     """
     check_system(system)
     graph = dependence(system)
-    most = len(graph.distance) - len(system.inputs)
+    most = len(graph.distance) - len(system.controls)
 
     def seeds(dynamics: Row) -> Iterable[Row]:
-        return _by_inputs(dynamics, system)
+        return _by_inputs(dynamics, system.controls)
 
     def moved(field: Row, dynamics: Row) -> Row:
         return bracket(dynamics, field)
@@ -142,6 +142,10 @@ def _condition(
     moved: Callable[[Row, Row], Row],
 ) -> RankCondition:
     """Try to reach the graph's bound, `most`, in balls. Failing that, close the span by algebra."""
+    if graph.system.clock:
+        raise InputError(
+            f"{claim.capitalize()} is found only for equations that do not read the time."
+        )
     states = len(graph.system.states)
     affordable = 0 < most**2 * sum(map(len, graph.reads.values())) <= SERIES_EFFORT
     flow = Flow(graph) if affordable else None
@@ -203,12 +207,12 @@ def _closure(
     try:
         for vector in pending:
             if len(span.basis) < len(dynamics) and (new := span.add(vector)):
-                pending += [moved(new, dynamics), *_by_inputs(new, system)]
+                pending += [moved(new, dynamics), *_by_inputs(new, system.inputs)]
     except (OutOfReach, InputError):
         return Rank(len(span.basis), proved=False), span.dense
     return Rank(len(span.basis), span.proved), span.dense
 
 
-def _by_inputs(vector: Row, system: System) -> list[Row]:
-    slopes = {x: gradient(entry, set(system.inputs)) for x, entry in vector.items()}
-    return [{x: row[u] for x, row in slopes.items() if u in row} for u in system.inputs]
+def _by_inputs(vector: Row, inputs: Sequence[sp.Symbol]) -> list[Row]:
+    slopes = {x: gradient(entry, set(inputs)) for x, entry in vector.items()}
+    return [{x: row[u] for x, row in slopes.items() if u in row} for u in inputs]

@@ -37,6 +37,8 @@ def feedback_linearizability(system: System) -> Finding:
     Linearisable by feedback: proved (the spans of g, ad_f g, ... are involutive and reach rank 2)
     """
     order = relative_order(system)
+    if system.clock or system.is_delayed:
+        return Finding(UNKNOWN, _CLAIM, "the test is for equations without time or dead time")
     graph, states = order.evidence.graph, len(system.states)
     is_regular = order.proved and order.rank.value == len(order.orders)
     if is_regular and order.is_full and not graph.breaks:
@@ -58,9 +60,9 @@ def _by_brackets(graph: Dependence) -> Finding:
     drift = dict(zip(system.states, graph.valued(graph.equations.values()), strict=True))
     span = LinearSpan(Algebra(drift.values(), 3 * BUDGET), graph.region)
     earlier: list[Row] = []
-    fields: list[Row] = [{u: sp.S.One} for u in system.inputs]
+    fields: list[Row] = [{u: sp.S.One} for u in system.controls]
     while latest := list(filter(None, map(span.add, fields))):
-        if (rank := len(span.basis) - len(system.inputs)) == len(drift):
+        if (rank := len(span.basis) - len(system.controls)) == len(drift):
             reason = f"the spans of g, ad_f g, ... are involutive and reach rank {rank}"
             return _if_proved(span.proved and span.dense, PROVED, reason)
         for field in latest:
@@ -69,7 +71,7 @@ def _by_brackets(graph: Dependence) -> Finding:
                 return _if_proved(span.proved, REFUTED, reason)
             earlier.append(field)
         fields = [bracket(drift, field) for field in latest]
-    rank = len(span.basis) - len(system.inputs)
+    rank = len(span.basis) - len(system.controls)
     is_proved = span.proved and graph.jumps(drift.values()).isdisjoint(graph.distance)
     return _if_proved(is_proved, REFUTED, f"g, ad_f g, ... reach only rank {rank} of {len(drift)}")
 

@@ -39,21 +39,22 @@ def solved_form(order: RelativeOrder) -> ClosedForm:
         own = Solver(near)
         equation = output - substitute([output], order.point.values)[0]
         for _ in range(count or 0):
-            resting.append(own.restricted(substitute([equation], system.point_inputs)[0]))
+            resting.append(own.restricted(substitute([equation], system.point_controls)[0]))
             state = _eliminate(own, resting[-1], order)
             equation = advanced(state - own.solved[state], dynamics, discrete=bool(system.dt))
         holding.append(equation)
         joint.is_global &= own.is_global
     for equation in sorted(resting, key=lambda equation: len(graph.read_by(equation))):
         _eliminate(joint, equation, order)
-    joint.solve_all(holding, system.inputs)
+    joint.solve_all(holding, system.controls)
 
     states = tuple(x for x in system.states if x not in joint.solved)
     rates = tuple(joint.restricted(dynamics[x]) for x in states)
     signals = tuple((x.name, x) for x in states)
-    equations = Equations(states, (), rates, signals, signals, system.dt)
+    moving = system.disturbances
+    equations = Equations(states, moving, rates, signals, signals, system.dt, moving)
     manifold = {x: joint.restricted(x) for x in system.states if x in joint.solved}
-    inputs = {u: joint.restricted(u) for u in system.inputs}
+    inputs = {u: joint.restricted(u) for u in system.controls}
     # An input that acts through tanh(u), say, can hold the output only at some of the states.
     is_confined = any(map(graph.read_by, restrictions([*manifold.values(), *inputs.values()])))
     # With x held at 0, x log(z) drops out of the equations, but z must still be positive.
@@ -61,7 +62,7 @@ def solved_form(order: RelativeOrder) -> ClosedForm:
     kept = set(map(joint.restricted, domain_limits(rates)))
     is_confined |= any(graph.read_by(limit) and limit not in kept for limit in limits)
     return ClosedForm(
-        derived(system, equations, rates, {x: order.point.values[x] for x in states}),
+        derived(system, equations, rates, {x: order.point.values[x] for x in (*states, *moving)}),
         manifold,
         inputs,
         is_global=joint.is_global and order.singular == () and not is_confined,

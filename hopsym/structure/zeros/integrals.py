@@ -33,7 +33,7 @@ def first_integrals(graph: Dependence) -> Iterator[sp.Expr]:
     Take as many driven states as there are inputs, as pivots. Along the input's fields, each other
     state x then obeys dx = Σ ratio_p dx_p, which is integrated where its variables separate.
     """
-    inputs = graph.system.inputs
+    inputs = graph.system.controls
     fields = {x: graph.slopes(x, set(inputs)) for x in graph.system.states}
     yield from (x for x, row in fields.items() if not row)
     driven = {x: [row.get(u, sp.S.Zero) for u in inputs] for x, row in fields.items() if row}

@@ -58,7 +58,7 @@ def zero_jacobian(order: RelativeOrder, box: Point) -> arb_mat | None:
             row = row_times(row, slopes)
         constraints.append(row or {})
 
-    bound = [*resting.rows, *system.inputs]
+    bound = [*resting.rows, *system.controls]
     free = [x for x in system.states if x not in resting.rows]
     try:
         response = _matrix(constraints, bound).solve(_matrix(constraints, free))
@@ -86,7 +86,7 @@ def _slopes(graph: Dependence, point: Point) -> dict[sp.Symbol, BallRow] | None:
         x, u = ([point[v] for v in part] for part in (system.states, system.inputs))
         rows = zip(system.states, FilterField(system).enclose_jacobian(x, u), strict=True)
         return {state: _nonzero((*system.states, *system.inputs), row) for state, row in rows}
-    is_complete = len(graph.values) == len(system.parameters)
+    is_complete = not system.unvalued
     if system.classical and not is_complete:
         return None
     if not (is_complete and (lure := LureField.of(system))):
@@ -97,13 +97,10 @@ def _slopes(graph: Dependence, point: Point) -> dict[sp.Symbol, BallRow] | None:
         ):
             return None
         return {x: _enclosed(graph.slopes(x, graph.variables), point) for x in system.states}
-    by_states = lure.enclose_slopes([point[x] for x in system.states], []).tolist()
-    slopes = {
-        x: _nonzero(system.states, row) for x, row in zip(system.states, by_states, strict=True)
-    }
-    for (i, j), gain in lure.F.entries.items():
-        slopes[system.states[i]][system.inputs[j]] = gain
-    return slopes
+    x, u = ([point[v] for v in part] for part in (system.states, system.inputs))
+    rows = zip(lure.enclose_slopes(x, u).tolist(), lure.enclose_gains(x, u).tolist(), strict=True)
+    variables = (*system.states, *system.inputs)
+    return {x: _nonzero(variables, a + b) for x, (a, b) in zip(system.states, rows, strict=True)}
 
 
 def _nonzero(variables: Iterable[sp.Symbol], row: Iterable[arb]) -> BallRow:

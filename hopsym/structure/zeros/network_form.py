@@ -51,9 +51,14 @@ def chain_form(order: RelativeOrder) -> ClosedForm | None:
     distance = order.evidence.graph.distance
     last = [i for i in pinned if distance.get(system.states[i]) == 1]
     kept = sorted(set(range(len(system.states))).difference(pinned))
-    if len(last) != len(system.inputs):
+    if len(last) != len(system.controls):
         return None
     linear, from_neurons, to_neurons, bias, from_inputs = form.A, form.B, form.C, form.d, form.F
+    # A disturbance that stays at its value is one more constant drive.
+    moving = [system.inputs.index(u) for u in system.disturbances]
+    from_moving = _columns(from_inputs, moving)
+    levels = [network.dimensionless(u.name, order.point.values[u]) for u in system.disturbances]
+    from_inputs = _columns(from_inputs, [system.inputs.index(u) for u in system.controls])
     gains = _block(from_inputs, last)
     if len(last) > _MOST_SYMBOLIC_INPUTS and (gains := system.valued_matrix(gains)).free_symbols:
         return None
@@ -62,8 +67,12 @@ def chain_form(order: RelativeOrder) -> ClosedForm | None:
     rests, unknown = _rests(order, pinned)
     x = [rests.get(state, state) for state in system.states]
     neurons = list(map(form.activation.value, products((to_neurons, x), (bias, [sp.S.One]))))
-    unforced = products((_block(linear, last), x), (_block(from_neurons, last), neurons))
-    held = zip(system.inputs, products((inverse, unforced)), strict=True)
+    unforced = products(
+        (_block(linear, last), x),
+        (_block(from_neurons, last), neurons),
+        (_block(from_moving, last), levels),
+    )
+    held = zip(system.controls, products((inverse, unforced)), strict=True)
     inputs = {u: network.in_log_units(u.name, value) for u, value in held}
 
     feedback = (_block(from_inputs, kept) * inverse).todok()
@@ -71,7 +80,10 @@ def chain_form(order: RelativeOrder) -> ClosedForm | None:
         raise NoClosedForm
     linear, from_neurons = (_closed(M, kept, last, feedback) for M in (linear, from_neurons))
     constants = list(rests.values())
-    drive = [(_columns(linear, pinned), constants)]
+    drive = [
+        (_columns(linear, pinned), constants),
+        (_closed(from_moving, kept, last, feedback), levels),
+    ]
     if form.has_hidden_layer:
         shifted = products((_columns(to_neurons, pinned), constants), (bias, [sp.S.One]))
         matrices = {"A": -_columns(linear, kept), "C": from_neurons}

@@ -1,7 +1,7 @@
 """The Byrnes-Isidori normal form: chains of integrators, and the internal dynamics beside them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any
 
@@ -27,7 +27,7 @@ from hopsym.structure.zeros.integrals import first_integrals
 from hopsym.structure.zeros.solving import NoClosedForm, Solver
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.names import symbol, unused
-from hopsym.symbolic.walk import substitute
+from hopsym.symbolic.walk import substitute, symbols_in
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,6 +78,7 @@ class NormalForm(Result):
             yield Text(f"No input enters {listing(self.internal)}.")
         elif self.internal:
             yield Text("No full set of internal coordinates free of the input was found.")
+        yield from self.original.display.delay_notes()
 
     def to_dict(self) -> dict[str, Any]:
         tables = {
@@ -122,7 +123,8 @@ def normal_form(system: System) -> NormalForm:
     ({xi1: x, eta1: -2*x + z}, -3*eta1 - 6*xi1)
     """
     order = relative_order(system)
-    if obstacle := order.obstacle():
+    obstacle = "the equations depend on time" if system.clock else order.obstacle()
+    if obstacle:
         return NormalForm(system, {}, {}, reason=obstacle)
     try:
         return _normal_form(order)
@@ -143,6 +145,10 @@ def _normal_form(order: RelativeOrder) -> NormalForm:
         row = dict(zip(slopes, balls, strict=True))
         return value.is_finite() and independent.add(row) is not None
 
+    if not set(system.disturbances).isdisjoint(symbols_in(link for link, _ in external)):
+        return NormalForm(
+            system, {}, {}, reason="a disturbance reaches an output before the input does"
+        )
     if not all(is_new(link) for link, _ in external):
         return NormalForm(system, {}, {}, reason="the coordinates may be singular at the point")
     internal, input_free = [], True
@@ -174,8 +180,8 @@ def _candidates(graph: Dependence) -> Iterator[tuple[sp.Expr, sp.Expr, bool]]:
     for coordinate in first_integrals(graph):
         if set(graph.read_by(coordinate)).isdisjoint(system.inputs):
             rate = advanced(coordinate, dynamics, discrete=bool(system.dt))
-            if all(map(proves_zero, graph.valued(gradient(rate, set(system.inputs)).values()))):
-                yield coordinate, substitute([rate], system.point_inputs)[0], True
+            if all(map(proves_zero, graph.valued(gradient(rate, set(system.controls)).values()))):
+                yield coordinate, substitute([rate], system.point_controls)[0], True
     yield from ((x, rate, False) for x, rate in dynamics.items())
 
 
@@ -198,6 +204,15 @@ def _inverted(
         return None, None
     values = substitute(list(coordinates.values()), {**system.values, **order.point.values})
     point = {z: value for z, value in zip(coordinates, values, strict=True) if value.is_number}
-    equations = Equations(tuple(coordinates), system.inputs, dynamics, signals, signals, system.dt)
-    used = chain(dynamics, dict(signals).values())
-    return inverse, derived(system, equations, used, point | system.point_inputs)
+    equations = Equations(
+        tuple(coordinates),
+        system.inputs,
+        dynamics,
+        signals,
+        signals,
+        system.dt,
+        system.disturbances,
+    )
+    used = chain(dynamics, dict(signals).values(), dict(system.dead_times).values())
+    changed = derived(system, equations, used, point | system.point_inputs)
+    return inverse, replace(changed, dead_times=system.dead_times)

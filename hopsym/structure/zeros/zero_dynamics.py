@@ -121,7 +121,7 @@ class ZeroDynamics(Judgement):
             body.append(
                 Text(f"The Hopfield form has {extra} at exactly 0: artefacts of the embedding.")
             )
-        yield Indented([*body, *self.finding.blocks()])
+        yield Indented([*body, *self.finding.blocks(), *self.order.system.display.delay_notes()])
 
     def to_dict(self) -> dict[str, Any]:
         original = self.order.system
@@ -156,7 +156,7 @@ class ZeroDynamics(Judgement):
 
     def _rates(self) -> list[sp.Expr]:
         assert self.system is not None
-        return substitute(self.system.equations.dynamics, self.system.point_inputs)
+        return substitute(self.system.equations.dynamics, self.system.point_controls)
 
     def _equations(self) -> list[Block]:
         original = self.order.system
@@ -197,12 +197,13 @@ def zero_dynamics(system: System | HopfieldForm | RelativeOrder) -> ZeroDynamics
     if isinstance(system, HopfieldForm):
         return replace(zero_dynamics(system.original), artefacts=system.extra_zeros)
     order = system if isinstance(system, RelativeOrder) else relative_order(system)
-    if obstacle := order.obstacle(square=True):
+    obstacle = "the equations depend on time" if order.system.clock else order.obstacle(square=True)
+    if obstacle:
         return ZeroDynamics(order, None, None, UNKNOWN, obstacle)
-    original, graph = order.system, order.evidence.graph
+    original = order.system
     dimension = len(original.states) - sum(filter(None, order.orders))
     result = partial(ZeroDynamics, order, dimension)
-    free = len(graph.values) < len(original.parameters)
+    free = bool(original.unvalued)
     unproved = "the relative order is not proved"
 
     # A network's point is its equilibrium, wherever free weights may put that.

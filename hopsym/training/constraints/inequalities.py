@@ -146,12 +146,17 @@ class OneSign:
         softest = 1 / np.mean(1 / np.maximum(margins, 1e-300), axis=1)
         return [_scalars(np.where(margins.min(axis=1) > 0, softest, 0))]
 
-    def _gains(self, A: np.ndarray, B: np.ndarray, C: np.ndarray, F: np.ndarray) -> np.ndarray:
-        network, jacobian = self.task.network, A + B * self._slopes[:, None] @ C
-        measured = self.task.lure.measured_states or []
-        states = [measured[position] for position in network.output_positions]
-        pairs = zip(states, network.relative_order or (), strict=True)
-        return np.stack([(matrix_power(jacobian, r - 1) @ F)[..., i, :] for i, r in pairs], axis=-2)
+    def _gains(self, *matrices: np.ndarray) -> np.ndarray:
+        (A, B, C, F, G, H, J), network = matrices, self.task.network
+        slopes, controls = (
+            self._slopes[:, None],
+            [network.inputs.index(u) for u in self.task.system.controls],
+        )
+        jacobian, readout = A + B * slopes @ C, H + J * slopes @ C
+        driven = (F + B * slopes @ G)[..., controls]
+        pairs = zip(network.output_positions, network.relative_order or (), strict=True)
+        rows = [(readout @ matrix_power(jacobian, r - 1) @ driven)[..., i, :] for i, r in pairs]
+        return np.stack(rows, axis=-2)
 
     @cached_property
     def _slopes(self) -> np.ndarray:
@@ -164,7 +169,7 @@ class OneSign:
     @cached_property
     def _matrices(self) -> MatrixStacks:
         form = self.task.lure
-        return matrix_values(self.task, [form.A, form.B, form.C, form.F])
+        return matrix_values(self.task, [form.A, form.B, form.C, form.F, form.G, form.H, form.J])
 
 
 def _identity(n: int) -> np.ndarray:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hopsym.numeric.functions import NumpyFunctions, to_numpy
+from hopsym.numeric.functions import NumpyFunctions
 from hopsym.training.problem.task import Task
 
 _NEWTON_STEPS = 30
@@ -20,7 +20,7 @@ class Linearised:
 
     def gains(self, weights: np.ndarray, states: np.ndarray, inputs: np.ndarray) -> np.ndarray:
         """Return one candidate's determinant of the decoupling matrix, at each sample."""
-        linear = self._functions.linearize(states, inputs, self._parameters(weights))
+        linear = self._by_controls(states, inputs, self._parameters(weights))
         return np.linalg.det(self._derivatives(*linear, pole=0)[1])
 
     def inverse_dynamics(self, weights: np.ndarray, rest: np.ndarray) -> np.ndarray:
@@ -29,9 +29,7 @@ class Linearised:
         The eigenvalues of the result are the zeros, and the chosen rate of decay.
         """
         system, parameters = self.task.system, self._parameters(weights)
-        A, B, C, D = self._functions.linearize(
-            self.equilibria(weights, rest), self._input, parameters
-        )
+        A, B, C, D = self._by_controls(self.equilibria(weights, rest), self._input, parameters)
         by_state, gain = self._derivatives(A, B, C, D, 0 if system.dt else -self.task.signals.rate)
         return A - B @ solved(gain, by_state)
 
@@ -54,6 +52,13 @@ class Linearised:
             if not (abs(step) > 1e-7 * (1 + abs(x))).any():
                 break
         return x
+
+    def _by_controls(
+        self, *at: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        (A, B, C, D), system = self._functions.linearize(*at), self.task.system
+        kept = [system.inputs.index(u) for u in system.controls]
+        return A, B[..., kept], C, D[..., kept]
 
     def _derivatives(
         self, A: np.ndarray, B: np.ndarray, C: np.ndarray, D: np.ndarray, pole: float
@@ -78,7 +83,7 @@ class Linearised:
 
     @cached_property
     def _functions(self) -> NumpyFunctions:
-        return to_numpy(self.task.system)
+        return NumpyFunctions(self.task.system)
 
     @cached_property
     def _input(self) -> np.ndarray:

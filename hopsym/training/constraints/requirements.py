@@ -45,7 +45,7 @@ class Requirements:
         )
         found: list[Constraint] = []
         if "stable" in claims or "contracting" in claims:
-            if task.system.classical:
+            if task.system.continuous_lure and task.lure.C.rows:
                 found.append(inequalities.LureStability(task, sizes, "contracting" in claims))
             elif task.system.filters:
                 found.append(inequalities.FilterStability(task, task.system.filters))
@@ -78,7 +78,9 @@ class Requirements:
     def _gains(self, problem: Problem, candidate: np.ndarray) -> np.ndarray:
         states, parts = problem.trace(candidate, "states"), problem.rows // 4096 + 1
         pieces = zip(
-            np.array_split(states, parts), np.array_split(problem.inputs, parts), strict=True
+            np.array_split(states, parts),
+            np.array_split(problem.inputs(candidate), parts),
+            strict=True,
         )
         return np.hstack([self._linearised.gains(candidate, *piece) for piece in pieces])
 
@@ -90,7 +92,7 @@ class Requirements:
 
     @property
     def _is_invertible(self) -> bool:
-        return len(self._orders) == len(self.task.system.inputs) and None not in self._orders
+        return len(self._orders) == len(self.task.system.controls) and None not in self._orders
 
     @cached_property
     def _linearised(self) -> Linearised:

@@ -58,7 +58,7 @@ class Multistart:
             claims, chosen, reason = self._choose(survivors, constraint_sets)
             descent = self._proved(self._polished(chosen.descent), claims, constraint_sets[-1])
             model = self.task.model(descent.objective.problem, descent.candidate, self.options)
-            if not (self.task.system.classical and requirements.lost_gain(model)):
+            if not (self.task.system.continuous_lure and requirements.lost_gain(model)):
                 break
         problem = descent.objective.problem
         if problem.has_rows_of(self.task.problem):  # without the first rows' weights
@@ -105,8 +105,8 @@ class Multistart:
         if system.filters:
             return [required | {"stable"}]
         optional = self.safe and not required & {"stable", "contracting"}
-        if optional and system.classical:
-            if sum(system.classical.B.shape) > _LARGEST_INEQUALITY:
+        if optional and system.continuous_lure:
+            if sum(system.continuous_lure.B.shape) > _LARGEST_INEQUALITY:
                 return [required | {BOUNDED}, required]
             return [required | {"stable"}, required | {BOUNDED}, required]
         return [required]

@@ -35,6 +35,12 @@ def expected_ranges(
         ranges.prior_weight[index] = unknown.prior_weight
         # A physical parameter has no natural size, so its steps are relative to its value.
         ranges.size[index] = abs(float(unknown.start or 0)) or 1
+        if unknown.role == Role.DELAY:
+            ranges.size[index] = max(signals.step, 0.1 / signals.rate)
+            if unknown.max is None:
+                ranges.upper[index] = max(
+                    signals.duration / 2, 2 * ranges.lower[index], 2 * float(unknown.start or 0)
+                )
     if network is None:
         return ranges, states
 
@@ -71,8 +77,8 @@ def dimensionless(system: System, signals: Signals, names: Sequence[str]) -> Ran
 def _state_ranges(system: System, signals: Signals) -> Ranges:
     network = system.network
     states = point_ranges(system, PRIOR_WEIGHTS[Role.LINEAR if network else Role.PHYSICAL])
-    if network and (measured := network.form.measured_states):
-        indices, names = measured, list(network.measured_names)
+    if network and (indices := network.leading_states):
+        names = list(network.measured_names[: len(indices)])
     elif network:
         return states._replace(prior_weight=np.ones(len(system.states)))
     else:

@@ -22,6 +22,8 @@ class Signals:
     """Standard deviations. A constant input has its own size instead, or 1."""
     step: float
     """The median time between rows."""
+    duration: float
+    """That of the longest log."""
     rate: float
     """One over the time in which the fastest measured signal loses half its correlation."""
     trending: bool
@@ -63,7 +65,9 @@ def describe(system: System, logs: Sequence[Log]) -> Signals:
     quick = min(_half_life_of_changes(values, max(lag // 256, 1)) for values in measured)
     trending = _SEPARATION * quick < lag
     rate = 1 / (step * (2 * quick if trending else lag))
-    return Signals(spans, deviations, step, rate, trending, tuple(notes))
+    return Signals(
+        spans, deviations, step, float(np.ptp(longest.time)), rate, trending, tuple(notes)
+    )
 
 
 def span_of(name: str, values: np.ndarray) -> Span:

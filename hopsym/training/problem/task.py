@@ -21,6 +21,7 @@ from hopsym.numeric.program import program_for
 from hopsym.numeric.readout import Readout
 from hopsym.symbolic.numbers import exact
 from hopsym.training.options import Options
+from hopsym.training.problem.dead_time import guess_delays
 from hopsym.training.problem.priors import expected_ranges
 from hopsym.training.problem.signals import Signals, describe, span_of
 from hopsym.training.problem.thinning import thinned
@@ -46,8 +47,8 @@ class Task:
 
     @property
     def lure(self) -> LureForm:
-        assert self.system.classical is not None
-        return self.system.classical
+        assert self.system.continuous_lure is not None
+        return self.system.continuous_lure
 
     @property
     def has_prior(self) -> bool:
@@ -58,6 +59,20 @@ class Task:
     def in_neurons(self) -> np.ndarray:
         """Mark the unknowns that bend the model."""
         return np.array([unknown.role == Role.NEURON for unknown in self.unknowns], dtype=bool)
+
+    @cached_property
+    def free_delays(self) -> list[int]:
+        """The places of the dead times among the unknowns."""
+        return [k for k, unknown in enumerate(self.unknowns) if unknown.role == Role.DELAY]
+
+    @cached_property
+    def delay_guesses(self) -> np.ndarray:
+        """Rows of values for them."""
+        bounds = np.array([self.problem.parameters.lower, self.problem.parameters.upper])
+        searched = {
+            self.unknowns[k].symbol: (*bounds[:, k], self.given[k]) for k in self.free_delays
+        }
+        return guess_delays(self.system, self.logs, self.signals, searched)
 
     @cached_property
     def position(self) -> dict[sp.Symbol, int]:
@@ -183,6 +198,8 @@ def _fitted_scaling(system: System) -> list[Parameter]:
 
 
 def _all_entries_free(system: System, network: Network) -> bool:
-    entries = network.entries
-    free = {parameter.symbol for parameter in system.free_parameters}
+    """Numbers in H do not count, since they only choose the states' units."""
+    matrices = (m for name, m in network.matrices if name != "H" or m.free_symbols)
+    entries = [entry for matrix in matrices for entry in matrix.todok().values()]
+    free = {p.symbol for p in system.free_parameters if p.role != Role.DELAY}
     return len(entries) == len(free) and free.issuperset(entries)

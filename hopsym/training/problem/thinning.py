@@ -52,4 +52,4 @@ def _thin(sampled: SampledLog, stride: int) -> SampledLog:
     areas = np.add.reduceat(sampled.curves @ (1 / np.arange(1, 5)) * sampled.steps[:, None], firsts)
     curves = np.zeros((*areas.shape, 4))
     curves[..., 0] = areas / np.where(steps, steps, 1)[:, None]
-    return SampledLog(steps, curves, sampled.samples[firsts], parts_of(steps))
+    return SampledLog(sampled.time[firsts], steps, curves, sampled.samples[firsts], parts_of(steps))

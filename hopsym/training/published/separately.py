@@ -14,6 +14,7 @@ from hopsym.errors import InputError, listing
 from hopsym.logs.log import Log
 from hopsym.model.hopfield import Hopfield
 from hopsym.model.interconnected import Interconnected
+from hopsym.model.parameters import Role
 from hopsym.model.records import Hold
 from hopsym.model.system import System
 from hopsym.symbolic.names import symbol, unused
@@ -43,7 +44,7 @@ def train_separately(task: Task, options: Options, train: Callable[[Task], Outco
     holds: list[Hold] = [task.system.sampling.hold for _ in network.inputs]
     holds += ["linear"] * (len(network.parts) - 1)  # a state does not jump between samples
     for k, block in enumerate(network.parts):
-        system = _sub_network(task.system, network, k)
+        system = _as_late(_sub_network(task.system, network, k), scaled)
         if shared := trained & {parameter.symbol for parameter in system.free_parameters}:
             raise InputError(f"Sub-networks that share {listing(shared)} cannot train separately.")
         trained |= {parameter.symbol for parameter in system.free_parameters}
@@ -67,10 +68,13 @@ def train_separately(task: Task, options: Options, train: Callable[[Task], Outco
 
 
 def _common_scaling(task: Task) -> np.ndarray:
-    """All sub-networks must agree on the scaling, so a linear fit of the whole settles it."""
+    """All sub-networks must agree on scaling and dead time, so a linear fit settles those."""
     weights = np.where(np.isfinite(task.given), task.given, task.problem.parameters.centre)
     assert task.system.network is not None
-    linear = structured_linear_fit(task, searched_windows(task)).scaling
+    fitted = structured_linear_fit(task, searched_windows(task))
+    linear, late = fitted.scaling, dict(task.system.dead_times)
+    for u, delay in fitted.delays.items():
+        weights[task.position[late[u]]] = delay
     for scaling in task.system.network.scaling:
         weights[task.position[scaling.offset]] = linear[scaling.signal][0]
         if scaling.scale in task.position:
@@ -101,6 +105,11 @@ def _sub_network(system: System, network: Interconnected, k: int) -> System:
     return System(
         part, tuple(p for p in system.parameters if p.symbol in used), (), system.sampling
     )
+
+
+def _as_late(part: System, whole: System) -> System:
+    delays = (replace(p, free=False) for p in whole.parameters if p.role == Role.DELAY)
+    return replace(part, parameters=(*part.parameters, *delays), dead_times=whole.dead_times)
 
 
 def _sub_log(

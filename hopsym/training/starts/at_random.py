@@ -16,6 +16,8 @@ def random_weights(task: Task, random: np.random.Generator, count: int) -> np.nd
         drawn = [_filters(task, system.filters, random) for _ in range(count)]
     else:
         drawn = [_physical(task, random) for _ in range(count)]
+    for k, values in enumerate(drawn if task.free_delays else ()):
+        values[task.free_delays] = task.delay_guesses[k % len(task.delay_guesses)]
     drawn[0] = np.where(np.isfinite(task.given), task.given, drawn[0])
     return np.clip(drawn, ranges.lower, ranges.upper).T
 

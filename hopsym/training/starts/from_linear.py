@@ -7,18 +7,19 @@ import numpy as np
 import sympy as sp
 
 from hopsym.model.network import Network
+from hopsym.model.parameters import Role
 from hopsym.numeric.functions import lambdify, lambdify_jacobian
 from hopsym.numeric.problem import Problem
 from hopsym.training.problem.task import Task
 from hopsym.training.starts.at_random import place
-from hopsym.training.starts.linear import LinearFit, fit_linear
+from hopsym.training.starts.linear import LinearFit, Pattern, fit_linear
 
 _REACH = (0.15, 1.5)  # the deviation of a neuron's argument: from nearly linear to well bent
 
 
 def state_order(network: Network) -> list[int]:
     """List the states as a linear fit has them: the measured, then the deepest first."""
-    measured, depths = network.form.measured_states or [], network.depths
+    measured, depths = network.leading_states, network.depths
     others = set(range(len(depths))) - set(measured)
     return [*measured, *sorted(others, key=lambda i: (-depths[i], i))]
 
@@ -26,9 +27,13 @@ def state_order(network: Network) -> list[int]:
 def structured_linear_fit(task: Task, windows: Problem) -> LinearFit:
     """Fit a linear model with only the links that the network has."""
     form, order = task.lure, state_order(task.network)
-    A, B, C, F = map(_nonzero, (form.A, form.B, form.C, form.F))
+    A, B, C, F, G, J, D = map(_nonzero, (form.A, form.B, form.C, form.F, form.G, form.J, form.D))
     links = A | (B @ C) | np.eye(len(A), dtype=bool)
-    return fit_linear(task, links[np.ix_(order, order)], F[order], windows)
+    # A direct term can pass for up to a row less of dead time, so that is settled without one.
+    late = {u for u, delay in task.system.dead_times if delay in task.position}
+    direct = (D | (J @ G)) & [u not in late for u in task.system.inputs]
+    pattern = Pattern(links[np.ix_(order, order)], (F | (B @ G))[order], direct.astype(bool))
+    return fit_linear(task, pattern, windows)
 
 
 def _nonzero(matrix: sp.ImmutableMatrix) -> np.ndarray:
@@ -54,10 +59,13 @@ class LureStarts:
         states, inputs, rates = linear.samples
         shift, change = self._coordinates(values, linear, random)
         states, rates = shift + states @ change.T, rates @ change.T
-        self._draw_hidden_layer(values, states, random)
+        self._draw_hidden_layer(values, states, inputs, random)
         stated = np.array([unknown.start is not None for unknown in task.unknowns])
         values[stated] = task.given[stated]
-        self._match(values, self._outer & ~stated, (states, inputs), rates, random)
+        for u, delay in linear.delays.items():
+            values[task.position[dict(task.system.dead_times)[u]]] = delay
+        targets = rates if task.lure.measured_states else np.hstack([rates, linear.readings])
+        self._match(values, self._outer & ~stated, (states, inputs), targets, random)
         firsts = linear.candidate[linear.problem.varying :].reshape(-1, len(shift))
         values = np.clip(values, ranges.lower, ranges.upper)
         return np.concatenate([values, (shift + firsts @ change.T).ravel()])
@@ -65,7 +73,7 @@ class LureStarts:
     @cached_property
     def _tails(self) -> tuple[int, int]:
         """The range of how many states to draw afresh. Some starts keep them all."""
-        depths, measured = self.task.network.depths, self.task.lure.measured_states or ()
+        depths, measured = self.task.network.depths, self.task.network.leading_states
         needed = {*measured, *(i for i, depth in enumerate(depths) if depth)}
         spare = len(depths) - len(needed)
         return -(spare // 3), spare + 1
@@ -93,7 +101,7 @@ class LureStarts:
 
         scalings = {scaling.signal: scaling for scaling in network.scaling}
         for signal, (linear_offset, linear_scale) in linear.scaling.items():
-            k = measured.index(signal) if signal in measured else None
+            k = measured.index(signal) if signal in measured[:n] else None
             offset, scale = 0.0, 1.0
             if scaling := scalings.get(signal):
                 offset = values[task.position[scaling.offset]] = linear_offset
@@ -108,38 +116,61 @@ class LureStarts:
         return shift[back], change[back]
 
     def _draw_hidden_layer(
-        self, values: np.ndarray, states: np.ndarray, random: np.random.Generator
+        self,
+        values: np.ndarray,
+        states: np.ndarray,
+        inputs: np.ndarray,
+        random: np.random.Generator,
     ) -> None:
         """Point each neuron in a random direction, and put its bend within the data."""
-        form = self.task.lure
-        directions = random.normal(size=form.C.shape) * self._reads
-        directions /= self.task.problem.states.size
-        arguments = states @ directions.T
+        task, form = self.task, self.task.lure
+        directions = random.normal(size=form.C.shape) * _nonzero(form.C) / task.problem.states.size
+        arguments, from_inputs = states @ directions.T, np.zeros(form.G.shape)
+        if (is_fed := _nonzero(form.G)).any():
+            # Valves and sensors bend one signal alone, which a random direction never finds.
+            reads_states, reads_inputs = np.array([[1, 0], [0, 1], [1, 1]]).T[
+                :, random.integers(3, size=len(is_fed))
+            ]
+            signals = self._dimensionless(values, inputs)
+            reads_inputs = np.where(directions.any(axis=1), reads_inputs, 1)
+            from_inputs = random.normal(size=is_fed.shape) ** 3 * is_fed * reads_inputs[:, None]
+            from_inputs /= signals.std(axis=0) + 1e-9
+            directions *= np.where(from_inputs.any(axis=1), reads_states, 1)[:, None]
+            arguments = states @ directions.T + signals @ from_inputs.T
         gains = _log_uniform(random, *_REACH, len(directions)) / (arguments.std(axis=0) + 1e-9)
         centres = random.permuted(arguments, axis=0)[0]
-        place(self.task, values, form.C, gains[:, None] * directions)
-        place(self.task, values, form.d, -(gains * centres)[:, None])
+        place(task, values, form.C, gains[:, None] * directions)
+        place(task, values, form.G, gains[:, None] * from_inputs)
+        place(task, values, form.d, -(gains * centres)[:, None])
 
-    @cached_property
-    def _reads(self) -> np.ndarray:
-        return _nonzero(self.task.lure.C)
+    def _dimensionless(self, values: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+        program, network = self.task.problem.evaluator.program, self.task.network
+        scaled = tuple(network.dimensionless(u.name, u) for u in network.inputs)
+        function = lambdify((program.inputs, program.parameters), scaled)
+        return function(inputs, self.task.problem.all_parameters(values))
 
     @cached_property
     def _outer(self) -> np.ndarray:
         """Mark the weights outside the sigmoids, in which the rates are linear."""
         form = self.task.lure
-        inner = form.C.free_symbols | form.d.free_symbols
-        return np.array([p.free and p.symbol not in inner for p in self.task.unknowns], dtype=bool)
+        inner = form.C.free_symbols | form.G.free_symbols | form.d.free_symbols
+        weights = (
+            p.free and p.role != Role.DELAY and p.symbol not in inner for p in self.task.unknowns
+        )
+        return np.fromiter(weights, dtype=bool)
 
     def _match(
         self,
         values: np.ndarray,
         chosen: np.ndarray,
         at: tuple[np.ndarray, np.ndarray],
-        rates: np.ndarray,
+        targets: np.ndarray,
         random: np.random.Generator,
     ) -> None:
-        """Set the chosen weights by ridge regression, around small random values."""
+        """Set the chosen weights by ridge regression, around small random values.
+
+        The targets are the rates, and then the measured signals unless those are states.
+        """
         problem = self.task.problem
         program, ranges = problem.evaluator.program, problem.parameters
         size = ranges.size[chosen]
@@ -148,8 +179,14 @@ class LureStarts:
         names = tuple(program.parameters[k] for k in np.flatnonzero(chosen))
         arguments = (*at, problem.all_parameters(values))
         unit = self.task.signals.rate * np.maximum(at[0].std(axis=0), 1e-9)
-        missing = (rates - lambdify(groups, program.dynamics)(*arguments)) / unit
-        features = lambdify_jacobian(groups, program.dynamics, names)(*arguments) / unit[:, None]
+        rows, measured = program.dynamics, self.task.system.measured
+        if targets.shape[1] > len(rows):
+            rows, unit = (
+                (*rows, *measured.values()),
+                np.append(unit, self.task.signals.sizes([*measured])),
+            )
+        missing = (targets - lambdify(groups, rows)(*arguments)) / unit
+        features = lambdify_jacobian(groups, rows, names)(*arguments) / unit[:, None]
         features = features.reshape(missing.size, -1) * size
         ridge = np.diag(1e-4 * len(missing) * ranges.prior_weight[chosen])
         values[chosen] += size * np.linalg.solve(

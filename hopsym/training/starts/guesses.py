@@ -19,7 +19,7 @@ def initial_guesses(
     task: Task, windows: Problem, count: int, random: np.random.Generator
 ) -> list[Start]:
     """Return candidates, each with the problem in whose units and substeps it is to be trained."""
-    if task.system.classical:
+    if task.system.continuous_lure:
         starts = _from_linear_fit(task, windows, count, random)
     elif task.system.network:
         weights = random_weights(task, random, count)

@@ -3,16 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+import sympy as sp
 from numpy.linalg import norm
 
+from hopsym.model.system import System
 from hopsym.numeric.functions import lambdify
+from hopsym.numeric.logged import holds_of
 from hopsym.numeric.marquardt import Descent
 from hopsym.numeric.objective import Objective
 from hopsym.numeric.problem import Problem
-from hopsym.specs.builders import hopfield
+from hopsym.specs.builders import lure
+from hopsym.symbolic.names import symbol
 from hopsym.training.problem.initial_states import with_first_rows_weighted
 from hopsym.training.problem.signals import filled
 from hopsym.training.problem.task import Task, prepare
@@ -27,11 +31,9 @@ _PENALTY = 1e-2
 
 @dataclass(frozen=True, eq=False)
 class LinearFit:
-    """x' = A x + B (u - offset)/deviation, whose leading states are the standardised signals."""
+    """x' = A x + F u, y = H x + D u in standardised signals, whose leading states are in y."""
 
     task: Task
-    free: np.ndarray
-    """Which entries of [A, B] are fitted."""
     problem: Problem
     candidate: np.ndarray
 
@@ -46,12 +48,20 @@ class LinearFit:
         return {s.signal: (values[s.offset], values[s.scale]) for s in network.scaling}
 
     @property
+    def delays(self) -> dict[sp.Symbol, float]:
+        """The dead time of each input for which one was fitted."""
+        position, late = self.task.position, self.task.system.dead_times
+        return {u: self.candidate[position[p]] for u, p in late if p in position}
+
+    @property
     def weights(self) -> np.ndarray:
-        """[A, B], side by side."""
-        weights = np.zeros(self.free.shape)
-        weights[self._places] = self.candidate[: self.free.sum()]
-        weights[:, : len(weights)] *= -1
-        return weights
+        """[[A, F], [H, D]]."""
+        places, fixed = self._layout
+        return np.where(places < 0, fixed, self.candidate[places])
+
+    @property
+    def order(self) -> int:
+        return len(self.task.system.states)
 
     @property
     def loss(self) -> float:
@@ -59,7 +69,7 @@ class LinearFit:
 
     @property
     def poles(self) -> np.ndarray:
-        return np.linalg.eigvals(self.weights[:, : len(self.free)])
+        return np.linalg.eigvals(self.weights[: self.order, : self.order])
 
     @cached_property
     def samples(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -67,28 +77,33 @@ class LinearFit:
         problem, program = self.problem, self.problem.evaluator.program
         every = -(-problem.rows // _SAMPLES)
         states = problem.trace(self.candidate, "states")[::every]
-        inputs = problem.inputs[::every]
+        inputs = problem.inputs(self.candidate)[::every]
         dynamics = lambdify((program.states, program.inputs, program.parameters), program.dynamics)
         return states, inputs, dynamics(states, inputs, problem.all_parameters(self.candidate))
 
+    @property
+    def readings(self) -> np.ndarray:
+        """The measured signals at the `samples`, in the log's units."""
+        offsets, scales = self._scaling_of(list(self.task.system.measured))
+        return offsets + scales * (self._known @ self.weights[self.order :].T)
+
     def with_weights(self, weights: np.ndarray) -> Self:
-        candidate, n = self.candidate.copy(), len(weights)
-        candidate[: self.free.sum()] = np.hstack([-weights[:, :n], weights[:, n:]])[self._places]
+        """Set the leading rows, as far as they are free."""
+        candidate, places = self.candidate.copy(), self._layout[0][: len(weights)]
+        candidate[places[places >= 0]] = weights[places >= 0]
         return replace(self, candidate=candidate)
 
     def recentred(self, inputs: np.ndarray) -> Self:
         """Describe the same model about its equilibrium at these inputs, if that is near."""
-        system, n, moved = self.task.system, len(self.free), self.candidate.copy()
-        assert system.network is not None
+        system, n, moved = self.task.system, self.order, self.candidate.copy()
         offsets, scales = self._scaling_of([u.name for u in system.inputs])
-        A, B = np.hsplit(self.weights, [n])
-        drive = B @ ((inputs - offsets) / scales)
-        rest = np.linalg.lstsq(A, -drive)[0]
-        if not (abs(rest).max() < _WILD and norm(A @ rest + drive) <= 1e-6 * norm(drive)):
+        (A, F), change = np.hsplit(self.weights[:n], [n]), (inputs - offsets) / scales
+        rest = np.linalg.lstsq(A, -F @ change)[0]
+        if not (abs(rest).max() < _WILD and norm(A @ rest + F @ change) <= 1e-6 * norm(F @ change)):
             return self
         offsets, scales = self._scaling_of(list(system.measured))
-        centres = [*inputs, *(offsets + scales * rest[: len(scales)])]
-        moved[[self.task.position[s.offset] for s in system.network.scaling]] = centres
+        centres = [*inputs, *(offsets + scales * (self.weights[n:] @ np.append(rest, change)))]
+        moved[[self.task.position[s.offset] for s in self.task.network.scaling]] = centres
         moved[self.problem.varying :] -= np.tile(rest, len(self.problem.segments))
         return replace(self, candidate=moved)
 
@@ -97,14 +112,12 @@ class LinearFit:
 
         A linear model has no use for spare states, but a network bends through them.
         """
-        weights, n, signals = self.weights, len(self.free), self.task.signals
+        n, signals = self.order, self.task.signals
         kept = n - count
         if kept >= n:
             return self
-        states, inputs, rates = self.samples
-        offsets, scales = self._scaling_of([u.name for u in self.task.system.inputs])
-        known = np.hstack([states, (inputs - offsets) / scales])
-        sources = self.free.copy()
+        weights, known, rates = self.weights[:n], self._known, self.samples[2]
+        sources = self._layout[0][:n] >= 0
         sources[:, kept:n] = weights[:, kept:n] = 0
         for i, used in enumerate(sources):
             if i < kept:
@@ -120,13 +133,24 @@ class LinearFit:
     def _scaling_of(self, names: list[str]) -> np.ndarray:
         return np.reshape([self.scaling[name] for name in names], (-1, 2)).T
 
+    @property
+    def _known(self) -> np.ndarray:
+        """The states and the standardised inputs of the `samples`."""
+        states, inputs, _ = self.samples
+        offsets, scales = self._scaling_of([u.name for u in self.task.system.inputs])
+        return np.hstack([states, (inputs - offsets) / scales])
+
     @cached_property
-    def _places(self) -> tuple[np.ndarray, ...]:
-        """Where in [A, B] each of a candidate's weights belongs."""
-        n = len(self.free)
-        places = np.vstack([np.argwhere(self.free[:, :n]), np.argwhere(self.free[:, n:])])
-        places[self.free[:, :n].sum() :, 1] += n
-        return tuple(places.T)
+    def _layout(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each weight's place in a candidate, or -1 where it is fixed; and the fixed ones."""
+        form, position = self.task.lure, self.task.position
+        entries = np.block(
+            [[np.array(m) for m in row] for row in ((form.A, form.F), (form.H, form.D))]
+        )
+        places = np.array([position.get(entry, -1) for entry in entries.flat]).reshape(
+            entries.shape
+        )
+        return places, np.where(places < 0, entries, 0).astype(float)
 
     def on(self, problem: Problem, iterations: int) -> Self:
         """Go on with the fit on other windows of the same logs."""
@@ -144,41 +168,69 @@ class LinearFit:
         return replace(self, candidate=heavier.run(40).candidate) if heavier else self
 
 
-def fit_linear(task: Task, links: np.ndarray, driven: np.ndarray, windows: Problem) -> LinearFit:
-    """Fit the entries of A that `links` allows, and those of B that `driven` allows."""
-    system, order = task.system, len(links)
-    design = hopfield(
+class Pattern(NamedTuple):
+    """Which entries of A, F and D are free."""
+
+    links: np.ndarray
+    driven: np.ndarray
+    direct: np.ndarray
+
+
+def fit_linear(task: Task, pattern: Pattern, windows: Problem) -> LinearFit:
+    """Fit a linear model to the task's signals, with the dead times that the task leaves free."""
+    system, order = task.system, len(pattern.links)
+    is_read = np.eye(len(system.measured), order, dtype=int).tolist()
+    matrices = dict(zip("AFD", map(_starred, pattern), strict=True))
+    design = lure(
         order,
+        0,
         inputs=system.inputs,
         measured=list(system.measured),
         outputs=list(system.measured),
         hold=system.sampling.hold,
-        matrices={"B": _pattern(links), "W": [0] * order, "Gamma": _pattern(driven)},
+        matrices=matrices | {"H": [row if any(row) else ["*"] * order for row in is_read]},
     )
-    linear = prepare(design, task.logs, evaluator=task.evaluator, holds=task.holds)
+    holds = task.holds or tuple(holds_of(system))
+    linear = prepare(_as_late(design, system), task.logs, evaluator=task.evaluator, holds=holds)
     problem = replace(linear.problem, segments=windows.segments)
     start = first_states(linear, problem, problem.parameters.centre)
-    blank = LinearFit(linear, np.hstack([links, driven]), problem, start)
     tried: list[tuple[float, LinearFit]] = []
-    for guess in _guesses(task, order):
-        fit = blank.with_weights(np.hstack(guess))
-        substeps = 1 if max(abs(fit.poles)) * problem.step < 1 else 2
-        stepped = replace(problem, substeps=substeps)
-        descent = Descent(Objective(stepped, _PENALTY), fit.candidate).run(6)
-        tried.append((descent.value, replace(fit, problem=stepped, candidate=descent.candidate)))
+    for delays in task.delay_guesses:
+        start[linear.free_delays] = delays
+        late = problem.evaluator.program.delays_at(problem.all_parameters(start))
+        for guess in _guesses(task, order, late):
+            fit = LinearFit(linear, problem, start).with_weights(np.hstack(guess))
+            substeps = 1 if max(abs(fit.poles)) * problem.step < 1 else 2
+            stepped = replace(problem, substeps=substeps)
+            descent = Descent(Objective(stepped, _PENALTY), fit.candidate).run(6)
+            tried.append(
+                (descent.value, replace(fit, problem=stepped, candidate=descent.candidate))
+            )
     return min(tried, key=lambda pair: pair[0])[1].on(problem, 30)
 
 
-def _pattern(free: np.ndarray) -> list[list[object]]:
+def _as_late(design: System, system: System) -> System:
+    """Give the design the system's dead times, under names that no weight has."""
+    names = {p: symbol(f"dead time {p}") for _, p in system.dead_times}
+    delays = [replace(p, symbol=names[p.symbol]) for p in system.parameters if p.symbol in names]
+    dead_times = tuple((u, names[p]) for u, p in system.dead_times)
+    return replace(design, parameters=(*design.parameters, *delays), dead_times=dead_times)
+
+
+def _starred(free: np.ndarray) -> list[list[object]]:
     return [["*" if entry else 0 for entry in row] for row in free]
 
 
-def _guesses(task: Task, order: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _guesses(task: Task, order: int, delays: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     signals, runs = task.signals, []
-    inputs, measured = [u.name for u in task.system.inputs], list(task.system.measured)
+    inputs, measured = [u.name for u in task.system.inputs], list(task.system.measured)[:order]
     for log in task.logs:
         y = np.column_stack([filled(log.time, log[n], signals.spans[n].mean) for n in measured])
         u = (log.select(inputs) - signals.means(inputs)) / signals.sizes(inputs)
+        for j in np.flatnonzero(delays):
+            u[:, j] = np.interp(log.time - delays[j], log.time, u[:, j])
+        if task.system.sampling.hold == "backward":
+            u[:-1] = u[1:]
         runs.append((u, (y - signals.means(measured)) / signals.sizes(measured)))
     for stride in _STRIDES:
         slow_enough = stride == 1 or stride * signals.step * signals.rate < 1
