@@ -44,12 +44,14 @@ def excludes_zero(value: arb) -> bool:
 
 
 def is_analytic(node: sp.Expr, arguments: Sequence[arb]) -> bool:
-    """Say whether these arguments keep clear of the node's kink, or the edge of its domain."""
+    """Say whether these arguments keep clear of the node's kink or cut, or its domain's edge."""
     match operation(node):
         case "abs" | "sign":
             return excludes_zero(arguments[0])
         case "min" | "max":
             return excludes_zero(arguments[0] - arguments[1])
+        case "atan2":
+            return excludes_zero(arguments[0]) or arguments[1] > 0
         case "asin" | "acos":
             return abs(arguments[0]) < 1
         case "pow" if not _is_whole(arguments[1]):
@@ -77,6 +79,8 @@ def combine(node: sp.Expr, arguments: list[arb]) -> arb:
             return first.min(last)
         case "max":
             return first.max(last)
+        case "atan2":
+            return arb.atan2(first, last)  # across the cut, this holds the values of both sides
         case name:
             return getattr(first, name)()
 

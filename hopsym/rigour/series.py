@@ -70,6 +70,12 @@ def _combine(node: sp.Expr, arguments: list[arb_series]) -> arb_series:
             return first if starts[0] < starts[1] else last
         case "max":
             return first if starts[0] > starts[1] else last
+        case "atan2":
+            is_steep = starts[0].abs_lower() > starts[1].abs_lower()
+            above, below = (-last, first) if is_steep else (first, last)
+            angle = (above * _whole_power(below, -1)).atan()  # right but for a constant
+            angle[0] = combine(node, starts)
+            return angle
         case "sinh":
             return (first.exp() - (-first).exp()) / 2
         case "cosh":

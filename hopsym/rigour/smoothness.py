@@ -2,7 +2,8 @@
 
 What derivatives show on one open set holds almost everywhere only if there is no `break`. That a
 derivative is zero shows that there is no influence only if there is no `jump`. Both can hide:
-sqrt(z² - 2 z + 1) is |z - 1|, and atan(z) + atan(1/z) is π/2 sign(z).
+sqrt(z² - 2 z + 1) is |z - 1|, and atan(z) + atan(1/z) is π/2 sign(z). The cut of atan2 is
+both, and its derivatives are smooth across it, so a slope at a point needs `meets_cut` too.
 """
 
 import math
@@ -16,10 +17,11 @@ from flint import arb
 
 from hopsym.rigour.balls import enclose, is_analytic
 from hopsym.symbolic.calculus import gradient
-from hopsym.symbolic.functions import operation
+from hopsym.symbolic.functions import atan2, operation
 from hopsym.symbolic.walk import fold, nodes, symbols_in
 
 _KINKS = ("abs", "sign", "min", "max")
+_JUMPS = ("sign", "atan2")
 _WITHIN_ONE = ("sin", "cos", "tanh", "sign")
 
 
@@ -34,7 +36,7 @@ _ANY, _NONNEGATIVE = _Bound(-math.inf), _Bound(0)
 
 
 def kinks(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
-    return [node for node in nodes(expressions) if node.args and operation(node) in _KINKS]
+    return [node for node in nodes(expressions) if _is_kink(node)]
 
 
 def restrictions(expressions: Iterable[sp.Expr]) -> list[sp.Expr]:
@@ -71,8 +73,10 @@ def breaks(expressions: Iterable[sp.Expr], variables: Collection[sp.Symbol]) -> 
     found = []
     for node in nodes(expressions):
         name = operation(node) if node.args else ""
-        if name in _KINKS:
+        if _is_kink(node):
             is_break = _reads(node, variables)
+        elif name == "atan2":
+            is_break = any(_reads(divisor, variables) for divisor in divisors(node.args))
         elif name == "atan" or (name and _is_restricted(node)):
             argument = node.args[0]
             # A linear argument cuts the domain along a plane, which leaves it in one piece.
@@ -86,13 +90,21 @@ def breaks(expressions: Iterable[sp.Expr], variables: Collection[sp.Symbol]) -> 
 
 
 def jumps(expressions: Iterable[sp.Expr], variables: Collection[sp.Symbol]) -> list[sp.Expr]:
-    """List each sign, and each break that may become one by a division, as in a/abs(a)."""
+    """List each sign and cut, and each break that may become one by a division, as in a/abs(a)."""
     found = []
     for expression in expressions:
         if suspects := breaks([expression], variables):
             dividing = {v for v in symbols_in(divisors([expression])) if v in variables}
-            found += [b for b in suspects if operation(b) == "sign" or _reads(b, dividing)]
+            found += [b for b in suspects if operation(b) in _JUMPS or _reads(b, dividing)]
     return found
+
+
+def meets_cut(
+    expressions: Iterable[sp.Expr], variables: Collection[sp.Symbol], point: Mapping[sp.Symbol, arb]
+) -> bool:
+    """Say whether the `variables` may move an atan2 across its cut, within these balls."""
+    angles = (node for node in nodes(expressions) if isinstance(node, atan2))
+    return any(_reads(a, variables) and not is_analytic(a, enclose(a.args, point)) for a in angles)
 
 
 def is_nonzero_densely(nonzero: sp.Expr, variables: Collection[sp.Symbol]) -> bool:
@@ -106,6 +118,13 @@ def is_nonzero_densely(nonzero: sp.Expr, variables: Collection[sp.Symbol]) -> bo
 
 def _reads(expression: sp.Expr, variables: Collection[sp.Symbol]) -> bool:
     return any(name in variables for name in symbols_in([expression]))
+
+
+def _is_kink(node: sp.Expr) -> bool:
+    if isinstance(node, atan2):  # unless it plainly keeps to a half-plane without the cut
+        y, x = node.args
+        return not any(map(_is_positive, (x, y, -y)))
+    return bool(node.args) and operation(node) in _KINKS
 
 
 def _is_restricted(node: sp.Expr) -> bool:

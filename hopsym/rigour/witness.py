@@ -167,6 +167,8 @@ def _switches(node: sp.Expr) -> list[sp.Expr]:
             return [node.args[0]]
         case "min" | "max":
             return [node.args[0] - node.args[1]]
+        case "atan2":
+            return list(node.args)
         case "asin" | "acos":
             return [node.args[0] - 1, node.args[0] + 1]
     return []

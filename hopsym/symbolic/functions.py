@@ -1,7 +1,8 @@
 """The functions that equations may use, and constructors that cannot hang.
 
-sympy's own abs, sign, min and max differentiate to DiracDelta, Heaviside, re and im. These
-stand in for them, under the same class names, so that sympy's printers still know them.
+sympy's own abs, sign, min and max differentiate to DiracDelta, Heaviside, re and im, and its
+atan2 rewrites itself in such terms. These stand in for them, under the same class names, so that
+sympy's printers still know them.
 """
 
 import math
@@ -47,6 +48,40 @@ class Min(_Piecewise):
 
     def fdiff(self, argindex: int = 1) -> sp.Expr:
         return (1 - sign(self.args[argindex - 1] - self.args[2 - argindex])) / 2
+
+
+class atan2(sp.Function):
+    """The angle of the point (x, y), from the arguments y and x.
+
+    It jumps by 2 pi on the cut y = 0, x <= 0. There it is pi, but 0 at the origin. Its slopes do
+    not show the cut.
+    """
+
+    is_real = True
+
+    @classmethod
+    def eval(cls, y: sp.Expr, x: sp.Expr) -> sp.Expr | None:
+        if not (y.is_number and x.is_number):
+            return None
+        if x.is_zero:
+            return sign(y) * sp.pi / 2
+        # Where it cannot tell the quadrant, sympy answers with a complex logarithm.
+        is_placed = x.is_positive or (x.is_negative and (y.is_negative or y.is_nonnegative))
+        return sp.atan2(y, x) if is_placed else None
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        y, x = self.args
+        return (x if argindex == 1 else -y) / self._divisor(x**2 + y**2)
+
+    def _divisor(self, square: sp.Expr) -> sp.Expr:
+        return square
+
+
+class Atan2(atan2):
+    """For floating point: its slopes at the origin are 0, where 0/0 would spoil a whole run."""
+
+    def _divisor(self, square: sp.Expr) -> sp.Expr:
+        return Max(square, 1 - sign(square))
 
 
 class Power(sp.Function):
@@ -124,6 +159,7 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "asin": sp.asin,
     "acos": sp.acos,
     "atan": sp.atan,
+    "atan2": atan2,
     "sinh": sp.sinh,
     "cosh": sp.cosh,
     "tanh": sp.tanh,

@@ -223,6 +223,7 @@ _LATEX_FUNCTIONS = {
     "asin": r"\arcsin",
     "acos": r"\arccos",
     "atan": r"\arctan",
+    "atan2": r"\operatorname{atan2}",
     "sign": r"\operatorname{sign}",
 }
 

@@ -155,9 +155,13 @@ class _Parser:
         while self._take(","):
             arguments.append(self._sum())
         self._close()
-        takes_several = name in ("min", "max")
-        if takes_several != (len(arguments) > 1):
-            wanted = "two or more arguments" if takes_several else "one argument"
+        if name in ("min", "max"):
+            wanted, fits = "two or more arguments", len(arguments) > 1
+        elif name == "atan2":
+            wanted, fits = "two arguments, y and x", len(arguments) == 2
+        else:
+            wanted, fits = "one argument", len(arguments) == 1
+        if not fits:
             raise InputError(f"{name} takes {wanted}, not {len(arguments)}.")
         return self.apply(name, *arguments)
 

@@ -60,6 +60,8 @@ class Arithmetic:
         if name == "pow":
             return self._power(emit(node.args[0]), node.args[1], emit)
         arguments = [emit(argument) for argument in node.args]
+        if name == "atan2":  # adding 0 turns -0 into 0, which C would put on the other side
+            arguments = [self.builder.fadd(argument, self.constant(0)) for argument in arguments]
         if inline := {"tanh": self.tanh, "exp": self.exp, "sign": self._sign}.get(name):
             return inline(*arguments)
         return self._intrinsic(_INTRINSICS.get(name, name), *arguments)

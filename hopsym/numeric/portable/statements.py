@@ -101,6 +101,8 @@ class Statements:
             short = {2: f"{base}*{base}", -1: f"1.0/{base}", sp.S.Half: f"sqrt{base}"}
             if node.args[1] in short:
                 return short[node.args[1]]
+        if name == "atan2":  # adding 0 turns -0 into 0, which C would put on the other side
+            arguments = [f"{argument} + 0.0" for argument in arguments]
         name = {"min": "minimum", "max": "maximum"}.get(name, name)
         return f"{name}({', '.join(arguments)})"
 

@@ -15,7 +15,7 @@ Routine = TypeVar("Routine", bound=Callable[..., Any])
 MATH = {
     **{name: name for name in ("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh")},
     **{name: name for name in ("tanh", "exp", "log", "sqrt", "pow", "copysign", "isfinite")},
-    **{"abs": "fabs", "min": "fmin", "max": "fmax"},
+    **{"atan2": "atan2", "abs": "fabs", "min": "fmin", "max": "fmax"},
 }
 """From the name in numpy or Python to that in C. Do not rely on what min and max do with NaN."""
 

@@ -14,7 +14,12 @@ from hopsym.numeric.portable.llvm import Assembly
 from hopsym.numeric.portable.statements import NAMESPACE, Statements
 from hopsym.numeric.portable.translator import Function, functions_in
 from hopsym.numeric.program import Program
-from hopsym.numeric.solver.jumps import nonlinear_signs, on_each_side, with_crossing_gaps
+from hopsym.numeric.solver.jumps import (
+    nonlinear_signs,
+    on_each_side,
+    with_crossing_gaps,
+    without_cuts,
+)
 from hopsym.numeric.solver.work import FUNCTIONS, Work
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.functions import operation
@@ -75,8 +80,8 @@ class FromEquations:
 
     @cached_property
     def dynamics(self) -> list[sp.Expr]:
-        program = self.program
-        return with_crossing_gaps(program.dynamics, {*program.states, *program.inputs})
+        variables = {*self.program.states, *self.program.inputs}
+        return with_crossing_gaps(without_cuts(self.program.dynamics, variables), variables)
 
     @cached_property
     def _blended(self) -> set[sp.Expr]:
@@ -182,11 +187,14 @@ def _noise(node: sp.Expr, body: Statements, noises: Mapping[sp.Expr, str]) -> st
         f"{c} + {noises[a]}" if a in noises else c for a, c in zip(node.args, codes, strict=True)
     ]
     change = f"abs({body.operate(node, moved)} - {value})"
+    if operation(node) == "atan2":  # one at a time, since together they may keep the angle
+        alone = ([moved[0], codes[1]], [codes[0], moved[1]])
+        change = " + ".join(f"abs({body.operate(node, pair)} - {value})" for pair in alone)
     is_polynomial = node.is_Pow and node.exp.is_Integer and node.exp > 0
     if operation(node) == "tan" or (operation(node) == "pow" and node.args[1].is_negative):
         change = body.named(change)
         body.lines.append(f"if {change} > sqrt(s.epsilon)*abs({value}): s.is_at_pole = 1")
-    if operation(node) in ("tan", "pow", "asin", "acos") and not is_polynomial:
+    if operation(node) in ("tan", "pow", "asin", "acos", "atan2") and not is_polynomial:
         # Where the slope is infinite, the true noise would excuse any error.
         change = f"min(sqrt(s.epsilon)*abs({value}), {change})"
     return body.named(f"{change} + s.epsilon*abs({value})")

@@ -6,10 +6,42 @@ from itertools import product
 import sympy as sp
 
 from hopsym.numeric.domains import edge_of
-from hopsym.symbolic.functions import Abs, Max, Min, sign
+from hopsym.symbolic.functions import Abs, Max, Min, atan2, sign
 from hopsym.symbolic.walk import fold, nodes, symbols_in
 
 _MOST_KINKS = 6  # within one sign; each doubles the cases
+
+
+def without_cuts(expressions: Sequence[sp.Expr], variables: Collection[sp.Symbol]) -> list[sp.Expr]:
+    """Write each atan2(y, x) as an angle in the first quadrant, and the signs of y and x.
+
+    That of y makes the jumps across the x axis, and that of x the one along it, at the origin.
+    """
+
+    def side(gap: sp.Expr) -> sp.Expr:
+        """The sign, but 1 at 0. As this is not linear, a sliding state mixes the two sides."""
+        return 1 + sign(gap) - sign(gap) ** 2
+
+    def written(node: sp.Expr, arguments: list[sp.Expr], *, in_gap: bool) -> sp.Expr:
+        if not isinstance(node, atan2) or set(symbols_in([node])).isdisjoint(variables):
+            return node if tuple(arguments) == node.args else node.func(*arguments, evaluate=False)
+        y, x = arguments
+        if x.is_number and x.is_positive:
+            return sp.atan(y / x, evaluate=False)
+        # A relay that holds an angle at 0 needs its slope there, which a held sign would spoil.
+        acute = node.func(y, Abs(x)) if in_gap else side(y) * node.func(Abs(y), Abs(x))
+        return side(x) * acute + (1 - side(x)) * side(y) * sp.pi / 2
+
+    def rebuild(node: sp.Expr, parts: list[tuple[sp.Expr, sp.Expr]]) -> tuple[sp.Expr, sp.Expr]:
+        """Return the node as the rates have it, and as the argument of a sign does."""
+        gap = written(node, [part for _, part in parts], in_gap=True)
+        if isinstance(node, sign):
+            return gap, gap
+        return written(node, [part for part, _ in parts], in_gap=False), gap
+
+    if not any(isinstance(node, atan2) for node in nodes(expressions)):
+        return list(expressions)
+    return [rate for rate, _ in fold(expressions, lambda leaf: (leaf, leaf), rebuild)]
 
 
 def with_crossing_gaps(
