@@ -16,6 +16,7 @@ from hopsym.errors import InputError, quoted, suggestion
 from hopsym.symbolic.functions import FUNCTIONS
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.numbers import exact
+from hopsym.symbolic.signals import DEAD_TIME, TIME
 from hopsym.symbolic.walk import GuardedBuilder, adopt, symbols_in
 
 ExpressionLike = str | SupportsFloat
@@ -43,7 +44,7 @@ def expression(given: object, names: Collection[str] = ()) -> sp.Expr:
         return _Parser(given, names).whole()
     if not isinstance(given, sp.Expr):
         return exact(given)
-    adopted = adopt(given)
+    adopted = adopt(given, signals=True)
     _refuse_undeclared([s.name for s in symbols_in([adopted]) if s.name not in names], names)
     return adopted
 
@@ -148,9 +149,7 @@ class _Parser:
 
     def _call(self, name: str) -> sp.Expr:
         if name not in FUNCTIONS:
-            product = f"For a product, write {name}*(...)."
-            remedy = product if name in self.names else suggestion(name, list(FUNCTIONS))
-            raise InputError(f"{quoted(name)} is not a function. {remedy}")
+            raise InputError(f"{quoted(name)} is not a function. {self._instead_of_call(name)}")
         arguments = [self._sum()]
         while self._take(","):
             arguments.append(self._sum())
@@ -164,6 +163,20 @@ class _Parser:
         if not fits:
             raise InputError(f"{name} takes {wanted}, not {len(arguments)}.")
         return self.apply(name, *arguments)
+
+    def _instead_of_call(self, name: str) -> str:
+        if name not in self.names:
+            return suggestion(name, list(FUNCTIONS))
+        product = f"For a product, write {name}*(...)."
+        inside, depth = [], 1
+        for token in self.tokens[self.position :]:
+            if not (depth := depth + (token[0] == "(") - (token[0] == ")")):
+                break
+            inside.append(token[0])
+        if TIME not in inside:
+            return product
+        remedy = DEAD_TIME if inside[1:] else f"For its present value, write just {name}."
+        return f"{remedy} {product}" if TIME in self.names else remedy
 
     def _comes(self, *operators: str) -> bool:
         return self.position < len(self.tokens) and self.tokens[self.position][0] in operators

@@ -4,12 +4,14 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from hopsym import limits
 from hopsym.errors import InputError, quoted
 from hopsym.symbolic.functions import apply, operation
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.numbers import exact
+from hopsym.symbolic.signals import name_of
 
 T = TypeVar("T")
 
@@ -82,8 +84,20 @@ def expanded(
     return substitute(expressions, known)
 
 
-def adopt(expression: sp.Expr) -> sp.Expr:
-    """Rebuild a user's sympy expression from our symbols, exact numbers and functions."""
+def adopt(expression: sp.Expr, *, signals: bool = False) -> sp.Expr:
+    """Rebuild a user's sympy expression from our symbols, exact numbers and functions.
+
+    With `signals`, x(t) stands for the name x.
+    """
+    names = {}
+    for node in reversed(nodes([expression])):  # outermost first, as its parts may be no numbers
+        if isinstance(node, sp.Piecewise | sp.Heaviside):
+            raise InputError(
+                f"{type(node).__name__} is not among the functions. Write it with min, max or "
+                "sign: a limit is min(max(x, -1), 1), and a step at 0 is (1 + sign(x))/2."
+            )
+        if signals and isinstance(node, AppliedUndef | sp.Derivative):
+            names[node] = symbol(name_of(node))
 
     def adopt_leaf(leaf: sp.Expr) -> sp.Expr:
         if leaf.is_Symbol:
@@ -94,8 +108,11 @@ def adopt(expression: sp.Expr) -> sp.Expr:
             return leaf
         raise InputError(f"{quoted(leaf)} is not a finite real number.")
 
+    def adopt_node(node: sp.Expr, arguments: list[sp.Expr]) -> sp.Expr:
+        return names[node] if node in names else build(operation(node), *arguments)
+
     build = GuardedBuilder()
-    return fold([expression], adopt_leaf, lambda node, args: build(operation(node), *args))[0]
+    return fold([expression], adopt_leaf, adopt_node)[0]
 
 
 class GuardedBuilder:
