@@ -6,7 +6,7 @@ import numpy as np
 import sympy as sp
 
 from hopsym.model.system import System
-from hopsym.symbolic.functions import Abs, Max, Min, Power, operation, sign
+from hopsym.symbolic.functions import Abs, Atan2, Max, Min, Power, operation, sign
 from hopsym.symbolic.walk import fold, nodes, substitute, symbols_in
 
 TINY = sp.Rational(1, 10**200)
@@ -30,6 +30,8 @@ def guarded(
     def rebuild(node: sp.Expr, arguments: list[sp.Expr]) -> sp.Expr:
         if node.is_Mul:
             arguments = _with_signs(arguments)
+        if node.args and operation(node) == "atan2":
+            return Atan2(*arguments)
         if operation(node) in ("asin", "acos"):
             return node.func(Min(Max(arguments[0], -_ALMOST_ONE), _ALMOST_ONE), evaluate=False)
         if operation(node) == "pow" and not (node.args[1].is_Integer or node.args[0].is_number):

@@ -15,6 +15,7 @@ from hopsym.rigour.balls import enclose
 from hopsym.rigour.equilibria import Field
 from hopsym.rigour.filters import FilterField
 from hopsym.rigour.lure import LureField
+from hopsym.rigour.smoothness import meets_cut
 from hopsym.symbolic.calculus import jacobian
 from hopsym.symbolic.functions import operation
 from hopsym.symbolic.walk import nodes, substitute, symbols_in
@@ -103,6 +104,7 @@ class ExpressionField(Field):
     def enclose_slopes(self, x: Sequence[arb], u: Sequence[arb]) -> arb_mat:
         point, size = self._point(x, u), len(x)
         defined = all(rate.is_finite() for rate in self.enclose_rates(x, u))
+        defined = defined and not meets_cut(self.residuals, self.system.states, point)
         if not (defined and all(switch != 0 for switch in enclose(self.switches, point))):
             return arb_mat(size, size, [arb.nan()] * size**2)
         slopes = enclose(list(self.derivatives.values()), point)

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-import sympy as sp
-
 from hopsym.model.system import System
 from hopsym.results.docstrings import documented
 from hopsym.specs.keys import HELP, EquationsKeys, HopfieldKeys, LocallyRecurrentKeys, LureKeys
 from hopsym.specs.reading import from_spec
 from hopsym.symbolic.names import ByName
 from hopsym.symbolic.reader import ExpressionLike
+from hopsym.symbolic.signals import by_state, name_of
 
 
 @documented(**HELP)
@@ -54,6 +53,7 @@ def equations(dynamics: ByName[ExpressionLike], **keys: Unpack[EquationsKeys]) -
     >>> pendulum
     <System: System with 2 states, 1 input, 1 free parameter>
     """
+    dynamics = by_state(dynamics, discrete=bool(_plain(keys.get("dt"))))
     return _build("equations", dynamics=dynamics, **keys)
 
 
@@ -171,12 +171,8 @@ def _build(kind: str, /, **keys: Any) -> System:
     spec = {key: _plain(value) for key, value in keys.items() if value is not None}
     for key in ("inputs", "outputs", "measured"):
         if isinstance(spec.get(key), list):
-            spec[key] = [_name(item) for item in spec[key]]
+            spec[key] = [name_of(item) for item in spec[key]]
     return from_spec(spec | {"kind": kind})
-
-
-def _name(given: Any) -> Any:
-    return given.name if isinstance(given, sp.Symbol) else given
 
 
 def _plain(value: Any) -> Any:
@@ -184,7 +180,7 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, Mapping):
-        return {_name(key): _plain(item) for key, item in value.items()}
+        return {name_of(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [item if type(item) in (int, float, str) else _plain(item) for item in value]
     return value

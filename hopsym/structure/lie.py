@@ -19,7 +19,7 @@ VectorField = Mapping[sp.Symbol, sp.Expr]
 FieldLike: TypeAlias = Iterable[sp.Expr | SupportsFloat] | sp.MatrixBase
 
 _LONGEST = 300_000  # nodes of a derivative, which grow exponentially with its order
-_SYMPY_KINKS = {"abs": sp.Abs, "sign": sp.sign, "min": sp.Min, "max": sp.Max}
+_SYMPY_KINKS = {"abs": sp.Abs, "sign": sp.sign, "min": sp.Min, "max": sp.Max, "atan2": sp.atan2}
 
 
 def lie_derivative(

@@ -28,8 +28,8 @@ OPERATORS = [
     "(-{})",
     "({})^({})",
 ]
-PIECEWISE = ["abs({})", "sign({})", "max({}, {})", "min({}, {})"]
-SMOOTH = [f"{name}({{}})" for name in FUNCTIONS if name not in ("abs", "sign", "max", "min")]
+PIECEWISE = ["abs({})", "sign({})", "max({}, {})", "min({}, {})", "atan2({}, {})"]
+SMOOTH = [f"{name}({{}})" for name in FUNCTIONS if f"{name}(" not in "".join(PIECEWISE)]
 VALUES = st.sampled_from(["-1", "1", "-2.5", "1/3", "-2/7", "1e-7", "-3e20", "-sqrt(2)", "1/pi"])
 x, y = symbol("x"), symbol("y")
 

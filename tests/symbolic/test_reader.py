@@ -145,7 +145,8 @@ def test_input_at_the_limits_prints_differentiates_and_pickles(text):
 
 ATOMS = st.sampled_from(["x", "y", "pi", "0", "1", "2", "0.5", "0.999", "999", "1e308", "1e-300"])
 FORMS = ["({} + {})", "({} - {})", "({}*{})", "({}/{})", "({})^({})", "-{}", "max({}, {})"]
-FORMS += [f"{name}({{}})" for name in FUNCTIONS if name not in ("min", "max")]
+FORMS += [f"{name}({{}})" for name in FUNCTIONS if name not in ("min", "max", "atan2")]
+FORMS += ["atan2({}, {})"]
 WELL_FORMED = st.recursive(
     ATOMS, lambda parts: st.builds(str.format, st.sampled_from(FORMS), parts, parts), max_leaves=30
 )

@@ -193,7 +193,8 @@ def relative_error(s: Work, h: float, is_stiff: int) -> float:
             is_plain = s.rate[i] == 0 or abs(s.table[i] - h * s.rate[i]) < move / 2
             if s.x[i] == 0 and is_plain and not is_stiff:
                 allowed += move / 100
-        error = abs(s.table[i] - s.table[s.STATES + i]) / allowed
+        # Vast columns, as from the slopes near atan2(0, 0), can agree just by their rounding.
+        error = max(abs(s.table[i] - s.table[s.STATES + i]), s.epsilon * abs(s.move[i])) / allowed
         # An implicit step damps a transient that it leaps over, even one that would have grown.
         if is_stiff and h * s.unrest[i] > 100 * (move + allowed):
             error = FAILED

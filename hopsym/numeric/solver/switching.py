@@ -79,7 +79,7 @@ def slide(s: Work, x: Vector, rate: Vector) -> None:
         s.gaps(s, x, rate)
         for j in range(s.BLENDED):  # a sign is truly 0 only while nothing moves its gap
             if s.signs[j] == 0 and s.speed[j] != 0:
-                s.signs[j] = s.tiny
+                s.signs[j] = copysign(1.0, s.speed[j])
                 sliding_rates(s, x, rate)
                 s.gaps(s, x, rate)
         for i in range(s.STATES):
@@ -202,6 +202,8 @@ def share_before_switch(s: Work, h: float) -> float:
             share = min(share, share_held(s, j))
         elif abs(s.signs[j]) > 1 + sqrt(s.tolerance):  # at once, so there is no breakaway to find
             s.clips_signs = 1
+            s.reach[j] = 1.0
+            share = min(share, 0.9)  # try again, with a sign that stops at 1
     return share
 
 

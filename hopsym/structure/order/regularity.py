@@ -1,13 +1,13 @@
 """Whether a relative order holds at the operating point, kinks and all."""
 
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 
 import sympy as sp
 from flint import arb
 
 from hopsym.operating_point.point import OperatingPoint, operating_point
 from hopsym.rigour.balls import enclose
-from hopsym.rigour.smoothness import is_smooth
+from hopsym.rigour.smoothness import is_smooth, meets_cut
 from hopsym.rigour.witness import PRECISIONS, Point
 from hopsym.structure.order.decoupling import Decoupling
 
@@ -58,8 +58,14 @@ def _is_smooth_enough(gains: Decoupling, box: Point) -> bool:
     last = demands.pop(0, [])
 
     def suspects(sample: Point) -> list[sp.Expr] | None:
-        smooth = (is_smooth(e, graph.variables, sample, times) for times, e in demands.items())
+        # In discrete time, each equation is met as many steps later as it is differentiated.
+        at = [sample]
+        for _ in range(max(demands, default=0)):
+            rates = enclose([*graph.equations.values()], at[-1]) if graph.system.dt else []
+            at.append(ChainMap(dict(zip(graph.equations, rates, strict=False)), sample))  # type: ignore[arg-type]
+        smooth = (is_smooth(e, graph.variables, at[times], times) for times, e in demands.items())
         defined = all(value.is_finite() for value in enclose(last, sample))
+        defined = defined and not meets_cut(last, graph.system.inputs, sample)
         return None if defined and all(smooth) else []
 
     return graph.region.on(box).witness(suspects) is not None

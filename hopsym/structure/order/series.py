@@ -9,7 +9,8 @@ import sympy as sp
 from flint import arb, arb_series
 
 from hopsym.rigour.balls import enclose, enclose_smooth
-from hopsym.rigour.series import expand, truncation
+from hopsym.rigour.series import NotAnalytic, expand, truncation
+from hopsym.rigour.smoothness import meets_cut
 from hopsym.rigour.witness import Point
 from hopsym.structure.graph.dependence import Dependence
 from hopsym.symbolic.calculus import gradient
@@ -76,6 +77,7 @@ class Flow:
     def _steps(self, point: Point) -> Iterator[Sparse]:
         now: Any = point
         for k in range(1, len(self.rates) + 2):
+            self._refuse_cuts(now)
             yield self._filled(enclose_smooth(self.entries, now))
             states = dict(zip(self.system.states, enclose(self.rates, now), strict=True))
             inputs = {u: point[u] * (1 + _wobble(j, k)) for j, u in enumerate(self.system.inputs)}
@@ -83,6 +85,7 @@ class Flow:
 
     def _series(self, point: Point, count: int) -> Sparse:
         """Solve for the trajectory's Taylor series, one term at a time, and expand the slopes."""
+        self._refuse_cuts(point)
         curves = {x: arb_series([point[x]]) for x in self.system.states}
         for j, u in enumerate(self.system.inputs):
             curves[u] = arb_series([point[u], *(_wobble(j, k) for k in range(1, count))])
@@ -90,6 +93,10 @@ class Flow:
             for x, rate in zip(self.system.states, expand(self.rates, curves, point), strict=True):
                 curves[x] = point[x] + rate.integral()
         return self._filled(expand(self.entries, curves, point))
+
+    def _refuse_cuts(self, point: Point) -> None:
+        if meets_cut(self.graph.breaks, self.graph.variables, point):
+            raise NotAnalytic
 
     def _filled(self, values: Sequence[Number]) -> Sparse:
         entries = iter(values)

@@ -60,6 +60,7 @@ def solved_form(order: RelativeOrder) -> ClosedForm:
     limits = (joint.restricted(limit) for limit in domain_limits(graph.expressions))
     kept = set(map(joint.restricted, domain_limits(rates)))
     is_confined |= any(graph.read_by(limit) and limit not in kept for limit in limits)
+    is_confined |= not system.dt and bool(graph.jumps(manifold.values()))  # no state can jump
     return ClosedForm(
         derived(system, equations, rates, {x: order.point.values[x] for x in states}),
         manifold,
