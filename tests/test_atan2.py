@@ -15,7 +15,7 @@ from hopsym.numeric.program import program_for
 from hopsym.numeric.sampled_log import sample_log
 from hopsym.rigour.balls import enclose, enclose_smooth
 from hopsym.rigour.series import NotAnalytic, expand, truncation
-from hopsym.rigour.smoothness import breaks, is_smooth, jumps, meets_cut
+from hopsym.rigour.smoothness import breaks, is_smooth, jumps, may_jump
 from hopsym.rigour.witness import SearchSpace
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.printer import LatexPrinter
@@ -98,7 +98,7 @@ def test_a_ball_holds_every_angle_in_its_box(a, b):
         is_clear = (a, b) in OFF_CUT
         assert enclose_smooth([ANGLE], box)[0].is_finite() == is_clear
         assert is_smooth([ANGLE], {x, y}, box, times=1) == is_clear
-        assert meets_cut([ANGLE], {y}, box) != is_clear
+        assert may_jump([ANGLE], {y}, box) != is_clear
 
 
 @pytest.mark.parametrize(("a", "b"), OFF_CUT)

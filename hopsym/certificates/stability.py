@@ -11,6 +11,7 @@ from hopsym.certificates.check.implications import (
     locally_by_stability,
     refuted_by,
     stable_by_contraction,
+    without_states,
 )
 from hopsym.certificates.check.linearisation import local_stability
 from hopsym.certificates.check.witnesses import ESCAPE, SEVERAL
@@ -24,7 +25,7 @@ from hopsym.certificates.search.witnesses import find_witness
 from hopsym.errors import InputError, listing, quoted
 from hopsym.model.system import System, check_system
 from hopsym.operating_point.fields import ExpressionField, field_of, missing_values
-from hopsym.operating_point.point import operating_point, rests_by_default, split
+from hopsym.operating_point.point import inputs_at_point, operating_point, rests_by_default, split
 from hopsym.results.phrases import values_text
 from hopsym.rigour.equilibria import Field
 from hopsym.rigour.lure import LureField
@@ -76,8 +77,12 @@ def stability(
     check_system(system)
     budget = Budget.of(seconds)
     field = None if missing_values(system) else field_of(system)
-    inputs = {u.name: float(value) for u, value in system.point_inputs.items() if u != system.clock}
-    if system.filters:
+    inputs = {
+        u.name: float(value) for u, value in inputs_at_point(system).items() if u != system.clock
+    }
+    if not system.states:
+        findings = [without_states(claim) for claim in CLAIMS]
+    elif system.filters:
         findings = [filter_stability(system, claim) for claim in CLAIMS]
     elif field is None:
         findings = [needs_values(system, claim) for claim in CLAIMS]
@@ -89,7 +94,7 @@ def stability(
 
     if rate or gain:
         result = with_bounds(result, system, rate, gain, budget)
-    if (equilibria or region) and field is not None and not system.clock:
+    if (equilibria or region) and field is not None and system.states and not system.clock:
         result = with_equilibria(result, system, field, region, budget)
     return result
 
@@ -118,6 +123,8 @@ def prove(system: System, claim: str, seconds: float = DEFAULT_SECONDS) -> Findi
     check_system(system)
     if claim not in CLAIMS[1:]:
         raise InputError(f"The claim must be 'stable' or 'contracting', not {quoted(claim)}.")
+    if not system.states:
+        return without_states(claim)
     if system.filters:
         return filter_stability(system, claim)
     if missing_values(system):
@@ -197,4 +204,4 @@ def _explain(witness: Evidence, inputs: list[str]) -> str:
 
 
 def _point_inputs(system: System) -> np.ndarray:
-    return np.array(list(system.point_inputs.values()), float)
+    return np.array(list(inputs_at_point(system).values()), float)

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from hopsym.errors import InputError, counted, located, quoted, suggestion
 from hopsym.export.pictures import panels
+from hopsym.export.pictures.learned_curves import draw_learned
 from hopsym.export.pictures.saving import check_picture_path, save_picture
 from hopsym.feedback.loop import ClosedLoop
 from hopsym.files import FilePath
@@ -41,14 +42,14 @@ class Panel:
 
 Panels = list[list[Panel]]
 Plottable = System | Simulation | Fit | ClosedLoop | ZeroDynamics
-PanelKind = Literal["response", "inputs", "residuals", "learning", "poles", "portrait"]
+PanelKind = Literal["response", "inputs", "residuals", "learning", "poles", "portrait", "learned"]
 
 _HELP = {
     "result": "result : System, Simulation, Fit, ClosedLoop or ZeroDynamics",
     "options": """
-kind : {'response', 'inputs', 'residuals', 'learning', 'poles', 'portrait'}, optional
+kind : {'response', 'inputs', 'residuals', 'learning', 'poles', 'portrait', 'learned'}, optional
     Draw only these panels. A simulation has the first three, and a closed loop the first two.
-    A fit has all six, the portrait only on request. A system has the last two, and zero
+    A fit has all, the portrait only on request. A system has the last three, and zero
     dynamics have 'poles'.
 plant : System, optional
     Draw the phase portrait of a system or a fit over this plant's.
@@ -178,8 +179,11 @@ def _layout(result: object, kind: str | None, plant: System | None) -> Panels:
             layout = [[panel] for panel in _loop_panels(result)]
         case ZeroDynamics():
             layout = [[Panel("poles", partial(_draw_roots, subject=result), 4)]]
-        case System() if result.states:
-            layout = [_system_panels(result, plant)]
+        case System() if result.states or result.learned:
+            layout = [_system_panels(result, plant)] if result.states else []
+            layout += [] if plant else _learned_layout(result, ())
+        case System():
+            raise InputError("A system without states has no portrait. Draw a simulation of it.")
         case _:
             if isinstance(result, str | PurePath):
                 check_system(result)
@@ -223,11 +227,21 @@ def _fit_layout(fit: Fit) -> Panels:
     layout = [list(filter(None, row)) for row in zip_longest(*columns)]
     learning = partial(panels.draw_learning, errors=np.asarray(fit.history), method=fit.method)
     layout.append([Panel("learning", learning, 2.2)])
-    if fit.poles is not None:
+    if fit.system.states and fit.poles is not None:
         discrete = bool(fit.system.dt)
         roots = partial(panels.draw_roots, poles=fit.poles, zeros=fit.zeros, discrete=discrete)
         layout[-1].append(Panel("poles", roots, 2.2))
-    return layout
+    return layout + _learned_layout(fit.system, fit.runs)
+
+
+def _learned_layout(system: System, runs: Sequence[Simulation]) -> Panels:
+    draw = partial(draw_learned, system=system, runs=runs)
+    found = [
+        Panel("learned", partial(draw, function=function, k=k), 2.6)
+        for function in system.learned[:_MOST_SIGNALS]
+        for k in range(min(function.arity, _MOST_SIGNALS))
+    ]
+    return [found[k : k + 2] for k in range(0, len(found), 2)]
 
 
 def _loop_panels(loop: ClosedLoop) -> list[Panel]:

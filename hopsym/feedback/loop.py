@@ -25,7 +25,7 @@ from hopsym.numeric.functions import NumpyFunctions
 from hopsym.numeric.integration import Failure
 from hopsym.numeric.simulation import run_from
 from hopsym.operating_point.linearization import linearize
-from hopsym.operating_point.point import operating_point
+from hopsym.operating_point.point import inputs_at_point, operating_point
 from hopsym.operating_point.rest import at_target
 from hopsym.results.blocks import Block, Heading, Note, indented_text
 from hopsym.results.result import Result
@@ -270,7 +270,9 @@ def _comes_to_rest(loop: ClosedLoop, wiring: Wiring, start: np.ndarray, period: 
 def _slowest_decay(loop: ClosedLoop, system: System) -> float:
     """Return the longest time constant of the loop's stable modes, where the run ended."""
     held = [
-        value for u, value in loop.plant.point_inputs.items() if u.name not in loop.controller.law
+        value
+        for u, value in inputs_at_point(loop.plant).items()
+        if u.name not in loop.controller.law
     ]
     ends = [*loop.states[-1], *loop.targets.values(), *held]
     try:
@@ -324,7 +326,9 @@ def _run(
     names, system = (*wiring.signals, *controller.law), None
     if controller.dt == plant.dt and period == float(plant.dt):
         system = wiring.system
-        held = [float(value) for u, value in plant.point_inputs.items() if u not in wiring.driven]
+        held = [
+            float(value) for u, value in inputs_at_point(plant).items() if u not in wiring.driven
+        ]
         row = [*targets.values(), *held, *[np.nan] * len(names)]
         log = Log((*(u.name for u in system.inputs), *names), time, np.tile(row, (rows, 1)))
         run = run_from(system, log, start)

@@ -9,6 +9,7 @@ from hopsym.numeric.functions import NumpyFunctions
 from hopsym.numeric.integration import Failure, Integrator, breach
 from hopsym.numeric.logged import delays_of
 from hopsym.numeric.sampled_log import SampledLog, sample_log
+from hopsym.operating_point.point import inputs_at_point
 
 
 def run_sampled(
@@ -23,7 +24,7 @@ def run_sampled(
     driven = [plant.inputs.index(u) for u in wiring.driven]
 
     x, z = np.split(start, [len(plant.states)])
-    u = np.array([*plant.point_inputs.values()], float)
+    u = np.array([*inputs_at_point(plant).values()], float)
     table = np.full((len(time), len(wiring.signals) + len(driven)), np.nan)
     states, inputs = np.full((len(time), len(start)), np.nan), np.full((len(time), len(u)), np.nan)
     failure, line = None, _DelayLine(plant, time, u)

@@ -10,8 +10,10 @@ import sympy as sp
 from hopsym.errors import counted, is_command_line, listing
 from hopsym.model.equations import Equations
 from hopsym.model.forms import FilterForm
+from hopsym.model.learned import LearnedFunction
 from hopsym.model.network import Network
-from hopsym.model.parameters import Parameter
+from hopsym.model.parameters import Parameter, Role
+from hopsym.model.plant import Plant
 from hopsym.results.blocks import (
     MOST_ROWS,
     Block,
@@ -25,6 +27,7 @@ from hopsym.results.blocks import (
     sections,
 )
 from hopsym.results.phrases import DIGITS
+from hopsym.symbolic.names import symbol, unknown_call
 from hopsym.symbolic.printer import LatexPrinter, TextPrinter
 from hopsym.symbolic.walk import substitute, substitute_matrix
 
@@ -35,7 +38,7 @@ Printer = TypeVar("Printer", bound=TextPrinter)
 
 @dataclass(frozen=True)
 class Display:
-    definition: Equations | Network
+    definition: Equations | Plant | Network
     parameters: tuple[Parameter, ...]
     is_fitted: bool = False
     dead_times: tuple[tuple[sp.Symbol, sp.Symbol], ...] = ()
@@ -79,7 +82,9 @@ class Display:
             [Heading(self.headline)], [inner], [dynamics], [signals], self._inputs()
         )
         if network is None:
-            yield self._declarations(self.parameters)
+            weights = {p.symbol for function in self._learned for p in function.parameters}
+            yield self._declarations(p for p in self.parameters if p.symbol not in weights)
+            yield from self._learned_functions()
             return
         yield from sections(self.formula(), [Matrices(_filled(network), signals.printing)])
         if isinstance(network.form, FilterForm) and network.form.nu != 1:
@@ -102,11 +107,13 @@ class Display:
         if network and not dynamics.rows:
             yield Formula([*network.formula(), *self.scaled_inputs()])
         yield signals
-        yield Formula(self._late_inputs())
+        yield from (Formula(self._late_inputs()), *self._learned_functions())
         if matrices and network:
             yield Matrices(_filled(network), signals.printing)
         elif matrices:
-            yield Definitions([(Label.of(p), v) for p, v in self._values.items()], signals.printing)
+            constants = (p for p in self.parameters if p.role != Role.NEURON or not self._learned)
+            rows = [(Label.of(p.name), p.value) for p in constants if p.value is not None]
+            yield Definitions(rows, signals.printing)
 
     def formula(self, network: Network | None = None) -> list[Block]:
         """State a network's equations in matrices, and what its letters mean."""
@@ -143,6 +150,24 @@ class Display:
             yield from (Text("With dead time:"), Formula(self._late_inputs()))
         if disturbances := [u for u in definition.disturbances if u != definition.clock]:
             yield Text(f"Measured but not set: {listing(disturbances)}")
+
+    def _learned_functions(self) -> Iterator[Block]:
+        """Write each out once it has values."""
+        for function in self._learned:
+            assert isinstance(self.definition, Plant)
+            names = self.definition.argument_names(function)
+            call = unknown_call(function.name, names)
+            label = Label(TextPrinter()(call), LatexPrinter()(call))
+            if all(p.symbol in self._values for p in function.parameters):
+                (value,) = substitute([function(names)], self._values)
+                yield Definitions([(label, value)], partial(self.printer, order=names))
+            else:
+                words = Label.words(f"to be learned, with {counted(function.neurons, 'neuron')}")
+                yield Definitions([(label, words)], self.printer)
+
+    @property
+    def _learned(self) -> tuple[LearnedFunction, ...]:
+        return self.definition.learned if isinstance(self.definition, Plant) else ()
 
     def _late_inputs(self) -> list[Label]:
         text, latex = self.printer(TextPrinter), self.printer(LatexPrinter)
@@ -184,8 +209,12 @@ class Display:
         inner: list[tuple[sp.Symbol, sp.Expr]] = []
         if network and not (is_large and network.form.measured_states):
             inner, definition = network.named_equations()
+        elif isinstance(definition, Plant):
+            inner, definition = list(definition.definitions), definition.written
         signals = dict(definition.outputs) | dict(definition.measured)
-        if inner:  # multiplied out, since a scale times a weight would print as 2.5*2.0167
+        if not network:  # an output that is read is shown once, among the definitions
+            signals = {y: s for y, s in signals.items() if (symbol(y), s) not in inner}
+        elif inner:  # multiplied out, since a scale times a weight would print as 2.5*2.0167
             signals = dict(zip(signals, substitute([*signals.values()], self._values), strict=True))
 
         states, names = definition.states, [name for name, _ in inner]

@@ -26,5 +26,9 @@ class Equations:
     """The time, if the equations read it. It is the last of the inputs and of the disturbances."""
 
     @property
+    def expressions(self) -> list[sp.Expr]:
+        return [*self.dynamics, *(signal for _, signal in (*self.outputs, *self.measured))]
+
+    @property
     def equations(self) -> "Equations":
         return self

@@ -12,8 +12,10 @@ from hopsym.errors import InputError, listing, located, quoted, suggestion
 from hopsym.model.display import Display
 from hopsym.model.equations import Equations
 from hopsym.model.forms import FilterForm, LureForm
+from hopsym.model.learned import LearnedFunction
 from hopsym.model.network import Network
 from hopsym.model.parameters import Parameter, Role, Scaling
+from hopsym.model.plant import Plant
 from hopsym.model.records import Sampling, Span, Training
 from hopsym.results.latex import as_math
 from hopsym.results.text import as_text
@@ -49,7 +51,7 @@ class System:
         For a fitted model: the method, seed, sample time, penalty and ranges of the data.
     dead_times : tuple of (sympy.Symbol, sympy.Symbol)
         Each late input, with the parameter by which it is late. F and H take it as it arrives.
-    definition : Equations or Network
+    definition : Equations, Plant or Network
         What the equations are built from.
 
     Examples
@@ -62,7 +64,7 @@ class System:
     Matrix([[0, 1/2]])
     """
 
-    definition: Equations | Network
+    definition: Equations | Plant | Network
     parameters: tuple[Parameter, ...] = ()
     point: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
     sampling: Sampling = field(default_factory=Sampling)
@@ -72,6 +74,14 @@ class System:
     @property
     def network(self) -> Network | None:
         return self.definition if isinstance(self.definition, Network) else None
+
+    @property
+    def plant(self) -> Plant | None:
+        return self.definition if isinstance(self.definition, Plant) else None
+
+    @property
+    def learned(self) -> tuple[LearnedFunction, ...]:
+        return self.plant.learned if self.plant else ()
 
     @property
     def lure(self) -> LureForm | None:
@@ -184,8 +194,9 @@ class System:
 
     @property
     def names(self) -> list[str]:
-        """The names of the states, inputs and parameters."""
-        return [s.name for s in (*self.states, *self.inputs, *self.parameters)]
+        """The names of the states, inputs, parameters and definitions."""
+        defined = dict(self.plant.definitions) if self.plant else ()
+        return [s.name for s in (*self.states, *self.inputs, *self.parameters, *defined)]
 
     @property
     def logged_names(self) -> list[str]:
@@ -263,6 +274,7 @@ class System:
                 name = symbol(unused(f"{signal}_{role}", taken))
                 parameters.append(Parameter(name, expression(value), free=False, role=role))
             scalings.append(Scaling(signal, parameters[-2].symbol, parameters[-1].symbol))
+        parameters.sort(key=lambda p: p.role == Role.DELAY)  # last, as when a model is loaded
         network = replace(self.network, scaling=tuple(scalings))
         return replace(self, definition=network, parameters=tuple(parameters))
 

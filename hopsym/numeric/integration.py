@@ -79,7 +79,7 @@ class Integrator:
     ) -> tuple[np.ndarray, Failure | None]:
         """As `advance`, and also fail from where errors have grown too large."""
         states, failure = self.advance(start, sampled, time)
-        if failure or self.system.dt:
+        if failure or self.system.dt or not self.system.states:
             return states, failure
         # Error control in each step does not see errors grow. A rougher run shows whether they do.
         rough, _, stop = solve(self.dynamics, self.parameters, start, sampled, ROUGH)

@@ -205,6 +205,6 @@ class Problem:
 
 
 def _blocks(sampled: SampledLog, entries_per_row: int) -> Iterator[SampledLog]:
-    length = max(_BLOCK_ENTRIES // entries_per_row, 16)
+    length = max(_BLOCK_ENTRIES // (entries_per_row or 1), 16)
     for start in range(0, len(sampled), length):
         yield sampled if length >= len(sampled) else sampled[start : start + length]

@@ -210,7 +210,7 @@ def free_run(
     """As `simulate`, but a run that fails is returned with its `failure`."""
     if initial_state is not None:
         start = _given_state(system, initial_state)
-    elif np.isfinite(log.select(list(system.measured))[:warmup]).any():
+    elif system.states and np.isfinite(log.select(list(system.measured))[:warmup]).any():
         start = estimate_state(system, _warm_up(system, log, warmup))
     else:
         start = usual_states(system).centre

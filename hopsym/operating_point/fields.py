@@ -15,10 +15,9 @@ from hopsym.rigour.balls import enclose
 from hopsym.rigour.equilibria import Field
 from hopsym.rigour.filters import FilterField
 from hopsym.rigour.lure import LureField
-from hopsym.rigour.smoothness import meets_cut
+from hopsym.rigour.smoothness import may_jump
 from hopsym.symbolic.calculus import jacobian
-from hopsym.symbolic.functions import operation
-from hopsym.symbolic.walk import nodes, substitute, symbols_in
+from hopsym.symbolic.walk import substitute, symbols_in
 
 
 def missing_values(system: System) -> list[str]:
@@ -75,13 +74,6 @@ class ExpressionField(Field):
         return jacobian(self.residuals, self.system.states).todok()
 
     @cached_property
-    def switches(self) -> list[sp.Expr]:
-        """The functions of the state at whose zeros the dynamics jump."""
-        states = set(self.system.states)
-        signs = (node for node in nodes(self.residuals) if operation(node) == "sign" and node.args)
-        return [node.args[0] for node in signs if states.intersection(symbols_in(node.args))]
-
-    @cached_property
     def _functions(self) -> tuple[ArrayFunction, ArrayFunction]:
         variables, rows = (self.system.states, self.system.inputs), tuple(self.residuals)
         return lambdify(variables, rows), lambdify_jacobian(variables, rows, self.system.states)
@@ -105,8 +97,7 @@ class ExpressionField(Field):
     def enclose_slopes(self, x: Sequence[arb], u: Sequence[arb]) -> arb_mat:
         point, size = self._point(x, u), len(x)
         defined = all(rate.is_finite() for rate in self.enclose_rates(x, u))
-        defined = defined and not meets_cut(self.residuals, self.system.states, point)
-        if not (defined and all(switch != 0 for switch in enclose(self.switches, point))):
+        if not defined or may_jump(self.residuals, self.system.states, point):
             return arb_mat(size, size, [arb.nan()] * size**2)
         slopes = enclose(list(self.derivatives.values()), point)
         return SparseBalls((size, size), dict(zip(self.derivatives, slopes, strict=True))).dense

@@ -8,6 +8,7 @@ import sympy as sp
 from flint import arb
 
 from hopsym.errors import InputError
+from hopsym.model.equations import Equations
 from hopsym.model.forms import products
 from hopsym.model.system import System
 from hopsym.operating_point.fields import field_of, missing_values, residuals
@@ -49,7 +50,9 @@ def operating_point(system: System) -> OperatingPoint:
     """Complete the spec's point, and check whether the system rests there.
 
     States that the spec leaves out are 0 or, in a network, at its equilibrium for
-    `system.point_inputs`. While weights are free, only an exact equilibrium is recognised.
+    `system.point_inputs`. Equations whose point names a state for each control, and no control,
+    are at a rest with those states, if there is one.
+    While weights are free, only an exact equilibrium is recognised.
 
     Examples
     --------
@@ -66,13 +69,17 @@ def operating_point(system: System) -> OperatingPoint:
         return OperatingPoint(values, _balls(values), is_equilibrium=False, verified=False)
 
     field, n = field_of(system), len(system.states)
-    noise = {}
+    found = {}
     if system.network and len(given) < n:
         found = _network_equilibrium(system, field, values)
-        values |= found | given
-        # Of a state that rests at 0, the search leaves a trace that has no correct digit.
-        size = max((abs(float(value)) for value in found.values()), default=0)
-        noise = dict.fromkeys(found.keys() - given.keys(), _TRACE * size)
+    elif names_a_rest(system):
+        found = _rest_through(system, values)
+    values |= found | given
+    # Of a state that rests at 0, the search leaves a trace that has no correct digit.
+    size = max((abs(float(value)) for value in found.values()), default=0)
+    noise = dict.fromkeys(found.keys() - given.keys(), _TRACE * size)
+    if found and not system.network and _rests_exactly(system, values):
+        return OperatingPoint(values, _balls(values), True, verified=True, is_exact=True)
     box = _balls(values)
     rounded = [box[v] + arb(0, _rounding(value) + noise.get(v, 0)) for v, value in values.items()]
     rates = field.enclose_rates(rounded[:n], rounded[n:])
@@ -133,6 +140,35 @@ def _network_equilibrium(system: System, field: Field, values: Values) -> dict[s
     return dict(zip(system.states, map(exact, root), strict=False))
 
 
+def names_a_rest(system: System) -> bool:
+    named = dict(system.point).keys() - system.disturbances
+    is_square = 0 < len(named) == len(system.controls) and named.isdisjoint(system.controls)
+    return is_square and not (system.network or system.clock)
+
+
+def _rest_through(system: System, values: Values) -> dict[sp.Symbol, sp.Expr]:
+    named = {*dict(system.point), *system.disturbances}
+    kept, unknowns = ([v for v in values if (v in named) == side] for side in (True, False))
+    swapped = Equations(tuple(unknowns), tuple(kept), tuple(residuals(system)), (), ())
+    return rest_near(System(swapped, system.parameters), values)
+
+
+def rest_near(system: System, start: Values) -> dict[sp.Symbol, sp.Expr]:
+    """Search for states at which the system rests with these inputs. A failure is empty."""
+    x, u = (np.array([[start[v] for v in part]], float) for part in (system.states, system.inputs))
+
+    def scatter(u: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """Replace each 0, which is a poor start for a level under a square root."""
+        return np.where(x, x, 10 ** random.uniform(-2, 2, (len(u), x.size)))
+
+    root = nearest_root(field_of(system), x, u, scatter)
+    # Of a state that rests at 0, the search leaves a trace that has no correct digit.
+    values = (
+        0 if abs(v) < _TRACE * abs(first) else v for v, first in zip(root, x[0], strict=False)
+    )
+    return dict(zip(system.states, map(exact, values), strict=False))
+
+
 def _balls(values: Values) -> dict[sp.Symbol, arb]:
     return {variable: ball(value) for variable, value in values.items()}
 
@@ -155,5 +191,11 @@ def split(system: System, box: Mapping[sp.Symbol, arb]) -> tuple[list[arb], list
     return [box[x] for x in system.states], [box[u] for u in system.inputs]
 
 
+def inputs_at_point(system: System) -> Values:
+    """Return those of the `operating_point`, without working out a network's states."""
+    values = operating_point(system).values if names_a_rest(system) else system.point_inputs
+    return {u: values[u] for u in system.inputs}
+
+
 def input_balls(system: System) -> list[arb]:
-    return [ball(value) for value in system.point_inputs.values()]
+    return [ball(value) for value in inputs_at_point(system).values()]

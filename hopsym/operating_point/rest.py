@@ -9,13 +9,12 @@ import sympy as sp
 from hopsym.errors import InputError
 from hopsym.model.system import System
 from hopsym.operating_point.fields import field_of, with_outputs_held
-from hopsym.operating_point.point import Values, operating_point
-from hopsym.rigour.equilibria import nearest_root, newton
+from hopsym.operating_point.point import Values, operating_point, rest_near
+from hopsym.rigour.equilibria import newton
 from hopsym.symbolic.names import symbol
 from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.walk import substitute
 
-_TRACE = 1e-14  # of where the search began
 _STAGES = 8
 
 
@@ -32,8 +31,9 @@ def at_rest(system: System) -> System:
         }
         start = {v: exact(means[v.name]) if v.name in means else start[v] for v in start}
     elif point.is_equilibrium:
-        return system
-    searches = [_with_inputs_held, _with_outputs_held]
+        is_as_given = all(start[u] == value for u, value in system.point_inputs.items())
+        return system if is_as_given else replace(system, point=tuple(start.items()))
+    searches = [rest_near, _with_outputs_held]
     if named and named.keys().isdisjoint(system.controls):
         searches.reverse()
     for search in searches:
@@ -67,22 +67,6 @@ def at_target(system: System, targets: Sequence[float], start: Values) -> System
     )
 
 
-def _with_inputs_held(system: System, start: Values) -> dict[sp.Symbol, sp.Expr]:
-    x, u = (np.array([[start[v] for v in part]], float) for part in (system.states, system.inputs))
-
-    def scatter(u: np.ndarray, random: np.random.Generator) -> np.ndarray:
-        """Replace each 0, which is a poor start for a level under a square root."""
-        return np.where(x, x, 10 ** random.uniform(-2, 2, (len(u), x.size)))
-
-    root = nearest_root(field_of(system), x, u, scatter)
-    # Of a state that rests at 0, the search leaves a trace that has no correct digit.
-    values = (
-        0 if abs(value) < _TRACE * abs(first) else value
-        for value, first in zip(root, x[0], strict=False)
-    )
-    return dict(zip(system.states, map(exact, values), strict=False))
-
-
 def _with_outputs_held(system: System, start: Values) -> dict[sp.Symbol, sp.Expr]:
     if len(system.outputs) != len(system.controls):
         return {}
@@ -90,4 +74,4 @@ def _with_outputs_held(system: System, start: Values) -> dict[sp.Symbol, sp.Expr
         held = with_outputs_held(system, start)
     except InputError:  # the start lies outside their domain
         return {}
-    return _with_inputs_held(held, start)
+    return rest_near(held, start)

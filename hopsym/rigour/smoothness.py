@@ -3,7 +3,7 @@
 What derivatives show on one open set holds almost everywhere only if there is no `break`. That a
 derivative is zero shows that there is no influence only if there is no `jump`. Both can hide:
 sqrt(z² - 2 z + 1) is |z - 1|, and atan(z) + atan(1/z) is π/2 sign(z). The cut of atan2 is
-both, and its derivatives are smooth across it, so a slope at a point needs `meets_cut` too.
+both, and its derivatives are smooth across it, so a slope at a point needs `may_jump` too.
 """
 
 import math
@@ -99,12 +99,12 @@ def jumps(expressions: Iterable[sp.Expr], variables: Collection[sp.Symbol]) -> l
     return found
 
 
-def meets_cut(
+def may_jump(
     expressions: Iterable[sp.Expr], variables: Collection[sp.Symbol], point: Mapping[sp.Symbol, arb]
 ) -> bool:
-    """Say whether the `variables` may move an atan2 across its cut, within these balls."""
-    angles = (node for node in nodes(expressions) if isinstance(node, atan2))
-    return any(_reads(a, variables) and not is_analytic(a, enclose(a.args, point)) for a in angles)
+    """Say whether the `variables` may make a sign or an atan2 jump, within these balls."""
+    jumps = (node for node in nodes(expressions) if operation(node) in ("sign", "atan2"))
+    return any(_reads(j, variables) and not is_analytic(j, enclose(j.args, point)) for j in jumps)
 
 
 def is_nonzero_densely(nonzero: sp.Expr, variables: Collection[sp.Symbol]) -> bool:

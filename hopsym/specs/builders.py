@@ -15,7 +15,9 @@ from hopsym.symbolic.signals import by_state, name_of
 
 
 @documented(**HELP)
-def equations(dynamics: ByName[ExpressionLike], **keys: Unpack[EquationsKeys]) -> System:
+def equations(
+    dynamics: ByName[ExpressionLike] | None = None, **keys: Unpack[EquationsKeys]
+) -> System:
     """Build a system from the rate of each state or, given `dt`, from its next value.
 
     Names and expressions may be strings or sympy objects. Symbols are matched by name, whatever
@@ -23,13 +25,18 @@ def equations(dynamics: ByName[ExpressionLike], **keys: Unpack[EquationsKeys]) -
 
     Parameters
     ----------
-    dynamics : dict
-        An expression for each state, in the order of the states.
+    dynamics : dict, optional
+        An expression for each state, in the order of the states. An undeclared t is the log's time.
     inputs : list of str, optional
         The names of the inputs. By default ['u'] if an equation uses an undeclared u, else none.
     outputs : dict, optional
         An expression for each signal that relative order, zero dynamics and control refer to. By
         default, the measured signals.
+    definitions : dict, optional
+        Named expressions. Any other expression may read them, and the outputs too.
+    learned : dict, optional
+        For each unknown function, a dict with its number of "neurons", 4 by default. A fit adds
+        the "ranges" of its arguments and the "size" of its value.
     measured : list of str, optional
         The outputs and states that a fit compares with the log. By default the outputs, if they
         are given, or else all states.

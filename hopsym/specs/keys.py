@@ -36,6 +36,8 @@ class CommonKeys(TypedDict, total=False):
 
 class EquationsKeys(CommonKeys, total=False):
     outputs: ByName[ExpressionLike] | None
+    definitions: ByName[ExpressionLike] | None
+    learned: Mapping[str, Mapping[str, object]] | None
     dt: ExpressionLike | None
     hold: Hold | None
     delay: DelayLike | None

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationErr
 
 from hopsym import limits
 from hopsym.errors import Problems, quoted, suggestion
+from hopsym.model.learned import NEURONS
 from hopsym.model.lure import Feedback
 from hopsym.model.records import Hold
 
@@ -86,8 +87,16 @@ class Spec(StrictTable):
     training: TrainingTable | None = None
 
 
+class LearnedTable(StrictTable):
+    neurons: Annotated[int, Field(ge=0, le=limits.STATES)] = NEURONS
+    ranges: list[Annotated[list[Scalar], Field(min_length=2, max_length=2)]] | None = None
+    size: Scalar = None
+
+
 class EquationsSpec(Spec):
-    dynamics: Annotated[dict[str, Scalar], Field(min_length=1, max_length=limits.STATES)]
+    dynamics: dict[str, Scalar] = Field(default_factory=dict, max_length=limits.STATES)
+    definitions: dict[str, Scalar] = Field(default_factory=dict, max_length=limits.STATES)
+    learned: dict[str, LearnedTable] = Field(default_factory=dict, max_length=limits.STATES)
     outputs: Annotated[dict[str, Scalar], Field(max_length=limits.STATES)] | None = None
     dt: Scalar = None
     hold: Hold = "zero-order"
@@ -173,7 +182,8 @@ SPECS: dict[str, type[Spec | ControllerSpec]] = {
     "locally-recurrent": LocallyRecurrentSpec,
     "controller": ControllerSpec,
 }
-_NESTED_KEYS = [*TrainingTable.model_fields, *SpanTable.model_fields, *ScalingTable.model_fields]
+_NESTED: tuple[type[StrictTable], ...] = (TrainingTable, SpanTable, ScalingTable, LearnedTable)
+_NESTED_KEYS = [key for table in _NESTED for key in table.model_fields]
 
 
 def validate(keys: dict[str, Any], problems: Problems) -> Spec | ControllerSpec:
@@ -203,7 +213,7 @@ def validate(keys: dict[str, Any], problems: Problems) -> Spec | ControllerSpec:
     usable: dict[Any, Any] = dict(keys)
     for error in errors:
         key, *inner = error["loc"]
-        if key in ("dynamics", "outputs") and error["type"] == "value_error":
+        if key in ("dynamics", "outputs", "definitions") and error["type"] == "value_error":
             usable[key] = usable[key] | {inner[0]: 0}
         elif key in _NEEDED_TO_GO_ON:
             problems.raise_any()
@@ -214,6 +224,7 @@ def validate(keys: dict[str, Any], problems: Problems) -> Spec | ControllerSpec:
 
 _NEEDED_TO_GO_ON = {
     *("inputs", "outputs", "measured", "parameters", "dynamics", "matrices"),
+    *("definitions", "learned"),
     *("neurons", "states", "hidden", "layers", "filter_order"),
     *("steps", "channels", "model"),
 }

@@ -11,10 +11,12 @@ from hopsym.model.controller import Controller
 from hopsym.model.hidden_layer import HiddenLayer
 from hopsym.model.hopfield import Hopfield
 from hopsym.model.interconnected import Interconnected
+from hopsym.model.learned import LearnedFunction
 from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.lure import LureNetwork
 from hopsym.model.network import Network
 from hopsym.model.parameters import Parameter
+from hopsym.model.plant import Plant
 from hopsym.model.records import Training
 from hopsym.model.slots import Slot
 from hopsym.model.state_space import NeuralStateSpace
@@ -104,16 +106,28 @@ def _declaration(parameter: Parameter) -> Any:
 
 
 def _equations(system: System, show: TextPrinter) -> dict[str, Any]:
-    unnamed = _unnamed_delays(system)
-    rows = zip(system.states, system.equations.dynamics, strict=True)
+    plant = system.plant or Plant(system.equations)
+    written, outputs = plant.written, dict(plant.written.outputs)
+    implied = _unnamed_delays(system) | {p.symbol for f in plant.learned for p in f.parameters}
+    rows = zip(written.states, written.dynamics, strict=True)
+    # An output that others read is saved as the output that it is.
+    named = [(name, v) for name, v in plant.definitions if outputs.get(name.name) != v]
     return {
         "measured": list(system.measured) or None,
         "parameters": {
-            p.name: _declaration(p) for p in system.parameters if p.symbol not in unnamed
+            p.name: _declaration(p) for p in system.parameters if p.symbol not in implied
         },
+        "learned": {function.name: _learned(function) for function in plant.learned},
+        "definitions": {name.name: show(value) for name, value in named},
         "dynamics": {state.name: show(rhs) for state, rhs in rows},
-        "outputs": {name: show(output) for name, output in system.outputs.items()},
+        "outputs": {name: show(output) for name, output in outputs.items()},
     }
+
+
+def _learned(function: LearnedFunction) -> dict[str, Any]:
+    ranges = function.ranges and [list(map(_scalar, pair)) for pair in function.ranges]
+    keys = {"neurons": function.neurons, "ranges": ranges, "size": _scalar(function.size)}
+    return {key: value for key, value in keys.items() if value is not None}
 
 
 def _has_a_kind(network: Network) -> bool:

@@ -1,6 +1,6 @@
 """The one place where symbols are made."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import Any, TypeVar
 
 import sympy as sp
@@ -20,6 +20,11 @@ def symbol(name: str) -> sp.Symbol:
     silently 0. So every symbol comes from here.
     """
     return sp.Symbol(name, real=True)
+
+
+def unknown_call(name: str, arguments: Sequence[sp.Expr]) -> sp.Expr:
+    """Return a use of a learned function, as it is written."""
+    return sp.Function(name, real=True)(*arguments)
 
 
 def check_name(name: str) -> None:

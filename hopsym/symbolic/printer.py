@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from hopsym.symbolic.functions import operation
 from hopsym.symbolic.latex import latex_name
@@ -113,7 +114,8 @@ class TextPrinter:
 
     def _split(self, size: sp.Rational) -> tuple[list[sp.Expr], list[sp.Expr]]:
         """Return a number's factors above and below the line: decimals stay whole."""
-        whole = as_decimal(size) is not None or (self._digits is not None and size.q > 999)
+        is_long = self._digits is not None and (size.q > 999 or size.p >= 10**self._digits)
+        whole = is_long or as_decimal(size) is not None
         top, bottom = (size, 1) if whole else (size.p, size.q)
         return [] if top == 1 else [sp.S(top)], [] if bottom == 1 else [sp.S(bottom)]
 
@@ -128,6 +130,8 @@ class TextPrinter:
             return self.pi()
         if factor is sp.E:
             return self.call("exp", ["1"])
+        if isinstance(factor, AppliedUndef):
+            return self.name(factor.name) + self.group(", ".join(map(self, factor.args)))
         if operation(factor) != "pow":
             return self.call(operation(factor), [self(argument) for argument in factor.args])
         base, exponent = factor.args

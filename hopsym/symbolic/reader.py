@@ -14,7 +14,7 @@ import sympy as sp
 from hopsym import limits
 from hopsym.errors import InputError, quoted, suggestion
 from hopsym.symbolic.functions import FUNCTIONS
-from hopsym.symbolic.names import symbol
+from hopsym.symbolic.names import symbol, unknown_call
 from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.signals import DEAD_TIME, TIME
 from hopsym.symbolic.walk import GuardedBuilder, adopt, symbols_in
@@ -31,8 +31,10 @@ _TYPESET_OPERATORS = str.maketrans("−–×·⋅", "--***")
 _MOST_UNDECLARED = 3
 
 
-def expression(given: object, names: Collection[str] = ()) -> sp.Expr:
-    """Read text, a number or a sympy expression that may use the declared `names`.
+def expression(
+    given: object, names: Collection[str] = (), learned: Collection[str] = ()
+) -> sp.Expr:
+    """Read text, a number or a sympy expression that may use the `names` and call the `learned`.
 
     Examples
     --------
@@ -41,10 +43,10 @@ def expression(given: object, names: Collection[str] = ()) -> sp.Expr:
     """
     if isinstance(given, str):
         limits.check_limit(len(given), limits.EXPRESSION_CHARACTERS, "characters")
-        return _Parser(given, names).whole()
+        return _Parser(given, names, learned).whole()
     if not isinstance(given, sp.Expr):
         return exact(given)
-    adopted = adopt(given, signals=True)
+    adopted = adopt(given, signals=True, learned=learned)
     _refuse_undeclared([s.name for s in symbols_in([adopted]) if s.name not in names], names)
     return adopted
 
@@ -66,8 +68,8 @@ def _refuse_undeclared(undeclared: Collection[str], names: Collection[str]) -> N
 class _Parser:
     """Recursive descent: a sum of products of signed powers of atoms."""
 
-    def __init__(self, text: str, names: Collection[str]) -> None:
-        self.names = names
+    def __init__(self, text: str, names: Collection[str], learned: Collection[str]) -> None:
+        self.names, self.learned = names, learned
         self.tokens = list(_TOKEN.finditer(text.translate(_TYPESET_OPERATORS)))
         self.position = 0
         self.depth = 0
@@ -135,7 +137,7 @@ class _Parser:
             return symbol(name)
         if name in ("pi", "π"):
             return sp.pi
-        if name in FUNCTIONS:
+        if name in FUNCTIONS or name in self.learned:
             raise InputError(f"{name} is a function. Write {name}(...).")
         # The micro sign and the Greek mu look alike, as do the two ways of storing an accent.
         plain = unicodedata.normalize("NFKC", name)
@@ -148,12 +150,14 @@ class _Parser:
         return symbol(name)
 
     def _call(self, name: str) -> sp.Expr:
-        if name not in FUNCTIONS:
+        if name not in FUNCTIONS and name not in self.learned:
             raise InputError(f"{quoted(name)} is not a function. {self._instead_of_call(name)}")
         arguments = [self._sum()]
         while self._take(","):
             arguments.append(self._sum())
         self._close()
+        if name not in FUNCTIONS:
+            return unknown_call(name, arguments)
         if name in ("min", "max"):
             wanted, fits = "two or more arguments", len(arguments) > 1
         elif name == "atan2":
@@ -166,7 +170,7 @@ class _Parser:
 
     def _instead_of_call(self, name: str) -> str:
         if name not in self.names:
-            return suggestion(name, list(FUNCTIONS))
+            return suggestion(name, [*FUNCTIONS, *self.learned])
         product = f"For a product, write {name}*(...)."
         inside, depth = [], 1
         for token in self.tokens[self.position :]:

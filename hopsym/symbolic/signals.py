@@ -30,7 +30,7 @@ def name_of(given: Any) -> Any:
             raise InputError(f"{quoted(given)} is a signal at another time. {DEAD_TIME}")
         raise InputError(
             f"{quoted(given)} is an undefined function. "
-            f"Write out its formula or, for a signal, write {given.name}({TIME})."
+            f"Write it out, list it as `learned` or, for a signal, write {given.name}({TIME})."
         )
     return given.name if isinstance(given, sp.Symbol | AppliedUndef) else given
 

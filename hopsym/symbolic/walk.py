@@ -9,7 +9,7 @@ from sympy.core.function import AppliedUndef
 from hopsym import limits
 from hopsym.errors import InputError, quoted
 from hopsym.symbolic.functions import apply, operation
-from hopsym.symbolic.names import symbol
+from hopsym.symbolic.names import symbol, unknown_call
 from hopsym.symbolic.numbers import exact
 from hopsym.symbolic.signals import name_of
 
@@ -84,10 +84,10 @@ def expanded(
     return substitute(expressions, known)
 
 
-def adopt(expression: sp.Expr, *, signals: bool = False) -> sp.Expr:
+def adopt(expression: sp.Expr, *, signals: bool = False, learned: Container[str] = ()) -> sp.Expr:
     """Rebuild a user's sympy expression from our symbols, exact numbers and functions.
 
-    With `signals`, x(t) stands for the name x.
+    With `signals`, x(t) stands for the name x, unless x is among the `learned` functions.
     """
     names = {}
     for node in reversed(nodes([expression])):  # outermost first, as its parts may be no numbers
@@ -96,7 +96,8 @@ def adopt(expression: sp.Expr, *, signals: bool = False) -> sp.Expr:
                 f"{type(node).__name__} is not among the functions. Write it with min, max or "
                 "sign: a limit is min(max(x, -1), 1), and a step at 0 is (1 + sign(x))/2."
             )
-        if signals and isinstance(node, AppliedUndef | sp.Derivative):
+        is_learned = isinstance(node, AppliedUndef) and node.name in learned
+        if signals and isinstance(node, AppliedUndef | sp.Derivative) and not is_learned:
             names[node] = symbol(name_of(node))
 
     def adopt_leaf(leaf: sp.Expr) -> sp.Expr:
@@ -109,6 +110,8 @@ def adopt(expression: sp.Expr, *, signals: bool = False) -> sp.Expr:
         raise InputError(f"{quoted(leaf)} is not a finite real number.")
 
     def adopt_node(node: sp.Expr, arguments: list[sp.Expr]) -> sp.Expr:
+        if isinstance(node, AppliedUndef) and node.name in learned:
+            return unknown_call(node.name, arguments)
         return names[node] if node in names else build(operation(node), *arguments)
 
     build = GuardedBuilder()
@@ -119,16 +122,22 @@ class GuardedBuilder:
     """`apply` for a user's expression, which also refuses nesting that sympy cannot cope with."""
 
     def __init__(self) -> None:
-        self._depths: dict[sp.Expr, tuple[int, int, bool]] = {}
+        self._depths: dict[sp.Expr, tuple[int, int, int, bool]] = {}
 
     def __call__(self, name: str, *arguments: sp.Expr) -> sp.Expr:
         result = apply(name, *arguments)
         for node in nodes([result], known=self._depths):
-            inner = [self._depths[argument] for argument in node.args] or [(-1, 0, node.is_number)]
-            depths, calls, constants = zip(*inner, strict=True)
+            inner = [self._depths[part] for part in node.args] or [(-1, 0, 0, node.is_number)]
+            depths, calls, sizes, constants = zip(*inner, strict=True)
             is_call = node.is_Function or node.is_Pow
-            self._depths[node] = 1 + max(depths), is_call + max(calls), all(constants)
-        depth, calls_deep, is_constant = self._depths[result]
+            self._depths[node] = (
+                1 + max(depths),
+                is_call + max(calls),
+                1 + sum(sizes),
+                all(constants),
+            )
+        depth, calls_deep, size, is_constant = self._depths[result]
+        limits.check_limit(size, limits.EXPRESSION_CHARACTERS, "parts, once written out,")
         if depth > limits.DEPTH:
             raise InputError(f"it is nested deeper than the limit of {limits.DEPTH} operations.")
         if is_constant and calls_deep > limits.CONSTANT_NESTING:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -27,6 +28,7 @@ from hopsym.training.published.genetic import evolve
 from hopsym.training.published.separately import train_separately
 from hopsym.training.published.spsa import perturb
 from hopsym.training.report import Fit
+from hopsym.training.starts.learned import is_unscaled, scaled_like, straightened
 from hopsym.training.uncertainty import standard_errors
 
 _OTHER_TRAINERS = {"ga": evolve, "spsa": perturb}
@@ -115,9 +117,9 @@ def fit(
     if not system.free_parameters:
         raise InputError('There is nothing to fit. Mark a parameter as free with "*".')
     training = read_logs(logs, system, columns=columns, header=header)
-    task = prepare(
-        system, training, one_step=settings.horizon == "one-step", evaluator=settings.evaluator
-    )
+    one_step = settings.horizon == "one-step"
+    task_of = partial(prepare, logs=training, one_step=one_step, evaluator=settings.evaluator)
+    task = task_of(system)
     untested = test is None or (isinstance(test, list | tuple) and not test)
     tests = [] if untested else read_logs(test, task.system, columns=columns, header=header)
     Requirements(task).check_possible(settings.require)
@@ -126,6 +128,8 @@ def fit(
     with status_line(progress) as show, threadpool_limits(1), np.errstate(all="ignore"):
         watcher = Progress(show)
         try:
+            if is_unscaled(system):
+                task = task_of(_started(system, task_of(straightened(system)), settings, watcher))
             return _result(task, settings, _train(task, settings, watcher), tests, warmup)
         except KeyboardInterrupt:
             if watcher.best is None:
@@ -133,10 +137,20 @@ def fit(
             raise FitInterrupted(task.model(*watcher.best, settings)) from None
 
 
+def _started(system: System, straight: Task, options: Options, progress: Progress) -> System:
+    """Fit the learned functions as straight lines, whatever trainer is to bend them."""
+    plain = Options(seed=options.seed, jobs=options.jobs, horizon=options.horizon)
+    outcome = Multistart(straight, plain, Progress(progress.show)).run()
+    problem, candidate = outcome.problem, outcome.candidate
+    visited = problem.trace(candidate, "states"), problem.inputs(candidate)
+    return scaled_like(system, straight.system_at(candidate), *visited)
+
+
 def _result(task: Task, options: Options, outcome: Outcome, tests: list[Log], warmup: int) -> Fit:
     problem, candidate, names = outcome.problem, outcome.candidate, [p.name for p in task.unknowns]
     model, notes = _checked(task, options, outcome)
-    errors = [] if task.has_prior else standard_errors(problem, candidate).tolist()
+    constants = [] if model.network else [p.name for p in task.unknowns if not p.prior_weight]
+    errors = dict(zip(names, standard_errors(problem, candidate), strict=True)) if constants else {}
     whole = carried(task, candidate, problem, task.problem)
     return Fit(
         system=model,
@@ -151,7 +165,7 @@ def _result(task: Task, options: Options, outcome: Outcome, tests: list[Log], wa
         trained_nmse=problem.loss(candidate),
         held_back_nmse=outcome.held_back,
         why_not_stable=outcome.why_not_stable,
-        standard_errors=dict(zip(names, errors, strict=False)),
+        standard_errors={name: float(errors[name]) for name in constants},
         remarks=(*task.signals.notes, *outcome.notes, *notes),
         is_free_run=options.horizon == "free-run" and problem.has_rows_of(task.problem),
     )

@@ -215,7 +215,7 @@ class Fit(Result):
 
     def _parameters(self) -> list[Block]:
         rows: list[list[Any]] = [["Parameter", "value", "standard error"]]
-        for parameter in self.system.free_parameters if self.standard_errors else ():
+        for parameter in (p for p in self.system.parameters if p.name in self.standard_errors):
             error = self.standard_errors[parameter.name]
             said = "not determined" if error == np.inf else f"{error:.2g}"
             if parameter.value in (parameter.min, parameter.max):
@@ -229,6 +229,8 @@ class Fit(Result):
             yield Text(
                 f"dead time: {listing(f'{delay:.5g} in {u}' for u, delay in delays.items())}"
             )
+        if not self.system.states:
+            return
         if self.poles is not None:
             yield Text(f"poles: {roots_text(self.poles, discrete=discrete)}")
         if self.zeros is not None:

@@ -12,6 +12,10 @@ from hopsym.rigour.verdicts import PROVED, REFUTED, UNKNOWN, Finding
 _EVERYWHERE = (BOUNDED, ROUTH)
 
 
+def without_states(claim: str) -> Finding:
+    return Finding(PROVED, claim, "there is no state", certificate={"test": "no states"})
+
+
 def stable_by_contraction(contracting: Finding) -> Finding:
     """Only Jacobians that are unstable at every state refute both."""
     witness = contracting.witness

@@ -79,6 +79,8 @@ def _finding_holds(
 ) -> bool:
     if verdict == "unknown":
         return True
+    if not system.states:
+        return verdict == PROVED
     if system.clock and (claim, verdict) != (CONTRACTING, PROVED):
         return False
     if system.filters:

@@ -18,7 +18,7 @@ from hopsym.model.equations import Equations
 from hopsym.model.system import System
 from hopsym.numeric.readout import measured_states
 from hopsym.numeric.simulation import run_from
-from hopsym.operating_point.point import operating_point
+from hopsym.operating_point.point import inputs_at_point, operating_point
 from hopsym.operating_point.time_scale import natural_rates
 from hopsym.symbolic.calculus import gradient
 from hopsym.symbolic.names import symbol, unused
@@ -42,7 +42,7 @@ def draw_comparison(axes: Axes, model: System, plant: System | None) -> None:
             [x.name for x in model.states[:count]],
             model.training.states if model.training else (),
         )
-    held = {u.name: float(value) for u, value in model.point_inputs.items()}
+    held = {u.name: float(value) for u, value in inputs_at_point(model).items()}
     ranges = {span.name: (span.min, span.max) for span in spans if span.min < span.max}
     is_trained = all(name in ranges for name in names)
 
@@ -60,7 +60,7 @@ def draw_comparison(axes: Axes, model: System, plant: System | None) -> None:
     window = box.mean(axis=1, keepdims=True) + _REACH * np.diff(box) * [-1, 1]
     handles: list[Line2D | Patch] = []
     for label, (system, style) in shown.items():
-        inputs = [held.get(u.name, float(value)) for u, value in system.point_inputs.items()]
+        inputs = [held.get(u.name, float(value)) for u, value in inputs_at_point(system).items()]
         (view, through), color, earlier = viewed[label], style["color"], axes.get_children()
         if system.training and system.inputs and len(system.states) > count:
             _draw_releases(axes, view, np.array(through), inputs, system, window, color)

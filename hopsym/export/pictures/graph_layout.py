@@ -43,7 +43,7 @@ def layout(graph: nx.MultiDiGraph) -> Places:
     else:
         places = _rings(members)
 
-    across = [x for x, y in places.values() if y == 0 or not level]
+    across = [x for x, y in places.values() if y == 0 or not level] or [0]
     gap = 1.5 + LETTER_WIDTH * max(map(len, graph))
     for role, x in (("input", min(across) - gap), ("signal", max(across) + gap)):
         nodes = [node for node, found in graph.nodes(data="role") if found == role]

@@ -14,6 +14,7 @@ from hopsym.certificates.report import Stability
 from hopsym.export.pictures.saving import literal
 from hopsym.model.system import System
 from hopsym.operating_point.fields import field_of
+from hopsym.operating_point.point import inputs_at_point
 from hopsym.results.phrases import values_text
 from hopsym.rigour.equilibria import Field
 
@@ -45,7 +46,7 @@ def draw_portrait(
     """
     system.require_values("A phase portrait")
     field, names = field_of(system), [literal(state.name) for state in system.states]
-    u = np.array([list(system.point_inputs.values()) if inputs is None else inputs], float)
+    u = np.array([list(inputs_at_point(system).values()) if inputs is None else inputs], float)
     grid = [np.linspace(*limits, 121) for limits in window[: len(names)]]
     with np.errstate(all="ignore"):
         if len(names) == 1:

@@ -112,15 +112,14 @@ class Skeleton(ABC):
 
     @contextmanager
     def loop(self, end: ir.Value | int, step: int = 1) -> Iterator[ir.Value]:
-        """Count from 0 to `end`, which must be above 0."""
         builder = self.builder
-        before, body = builder.block, builder.append_basic_block()
-        builder.branch(body)
+        before, body, after = builder.block, *(builder.append_basic_block() for _ in range(2))
+        builder.cbranch(builder.icmp_signed("<", INTEGER(0), _integer(end)), body, after)
         builder.position_at_end(body)
         index = builder.phi(INTEGER)
         index.add_incoming(INTEGER(0), before)
         yield index
-        following, after = builder.add(index, INTEGER(step)), builder.append_basic_block()
+        following = builder.add(index, INTEGER(step))
         index.add_incoming(following, builder.block)
         builder.cbranch(builder.icmp_signed("<", following, _integer(end)), body, after)
         builder.position_at_end(after)

@@ -7,7 +7,7 @@ from flint import arb
 
 from hopsym.operating_point.point import OperatingPoint, operating_point
 from hopsym.rigour.balls import enclose
-from hopsym.rigour.smoothness import is_smooth, meets_cut
+from hopsym.rigour.smoothness import is_smooth, may_jump
 from hopsym.rigour.witness import PRECISIONS, Point
 from hopsym.structure.order.decoupling import Decoupling
 
@@ -65,7 +65,7 @@ def _is_smooth_enough(gains: Decoupling, box: Point) -> bool:
             at.append(ChainMap(dict(zip(graph.equations, rates, strict=False)), sample))  # type: ignore[arg-type]
         smooth = (is_smooth(e, graph.variables, at[times], times) for times, e in demands.items())
         defined = all(value.is_finite() for value in enclose(last, sample))
-        defined = defined and not meets_cut(last, graph.system.inputs, sample)
+        defined = defined and not may_jump(last, graph.system.inputs, sample)
         return None if defined and all(smooth) else []
 
     return graph.region.on(box).witness(suspects) is not None

@@ -9,8 +9,9 @@ import sympy as sp
 
 from hopsym.errors import counted, listing
 from hopsym.model.system import System, check_system
-from hopsym.operating_point.point import OperatingPoint, operating_point
+from hopsym.operating_point.point import OperatingPoint, names_a_rest, operating_point
 from hopsym.results.blocks import Block, Heading, Indented, Text, indented_text
+from hopsym.results.phrases import values_text
 from hopsym.rigour.ranks import Rank
 from hopsym.rigour.verdicts import PROVED, REFUTED, UNKNOWN, Finding, Judgement
 from hopsym.structure.graph.dependence import Dependence, dependence
@@ -148,6 +149,9 @@ class RelativeOrder(Judgement):
             where = regularity_text(self.evidence, self.rank, self.singular, self.defined_at_point)
             yield Indented([*gain_blocks(self.evidence, self.conditions), Text(where)])
             yield Indented(self.system.display.delay_notes())
+        if self.point.is_equilibrium and names_a_rest(self.system):
+            rest = {v.name: float(value) for v, value in self.point.values.items()}
+            yield indented_text([f"The point is the rest at {values_text(rest)}."])
 
     def to_dict(self) -> dict[str, Any]:
         def listed(expressions: Iterable[sp.Expr] | None) -> list[str | None] | None:

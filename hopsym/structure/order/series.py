@@ -10,7 +10,7 @@ from flint import arb, arb_series
 
 from hopsym.rigour.balls import enclose, enclose_smooth
 from hopsym.rigour.series import NotAnalytic, expand, truncation
-from hopsym.rigour.smoothness import meets_cut
+from hopsym.rigour.smoothness import may_jump
 from hopsym.rigour.witness import Point
 from hopsym.structure.graph.dependence import Dependence
 from hopsym.symbolic.calculus import gradient
@@ -95,7 +95,7 @@ class Flow:
         return self._filled(expand(self.entries, curves, point))
 
     def _refuse_cuts(self, point: Point) -> None:
-        if meets_cut(self.graph.breaks, self.graph.variables, point):
+        if may_jump(self.graph.breaks, self.graph.variables, point):
             raise NotAnalytic
 
     def _filled(self, values: Sequence[Number]) -> Sparse:

@@ -1,6 +1,7 @@
 """Zero dynamics: what the states do while the inputs hold the outputs at rest."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -11,13 +12,14 @@ from flint import arb_mat
 
 from hopsym.errors import InputError, counted
 from hopsym.model.system import System
-from hopsym.results.blocks import Block, Heading, Indented, Label, Text, labelled
+from hopsym.results.blocks import Block, Heading, Indented, Label, Text, indented_text, labelled
 from hopsym.results.phrases import roots_text
 from hopsym.results.result import plain
 from hopsym.rigour.arrays import midpoints
+from hopsym.rigour.balls import enclose
 from hopsym.rigour.context import working_precision
 from hopsym.rigour.spectrum import decide_stable
-from hopsym.rigour.verdicts import PROVED, UNKNOWN, Finding, Judgement, Verdict
+from hopsym.rigour.verdicts import PROVED, REFUTED, UNKNOWN, Finding, Judgement, Verdict
 from hopsym.structure.hopfield.form import HopfieldForm
 from hopsym.structure.order.output_chain import output_chain
 from hopsym.structure.order.relative_order import RelativeOrder, relative_order
@@ -26,6 +28,7 @@ from hopsym.structure.zeros.closed_form import ClosedForm, solved_form
 from hopsym.structure.zeros.jacobian import held_equilibrium, rounded_eigenvalues, zero_jacobian
 from hopsym.structure.zeros.network_form import chain_form
 from hopsym.structure.zeros.solving import NoClosedForm
+from hopsym.structure.zeros.transmission import transmission_matrix
 from hopsym.symbolic.walk import substitute
 
 _PRECISION = 128
@@ -109,6 +112,9 @@ class ZeroDynamics(Judgement):
     def blocks(self) -> Iterator[Block]:
         if self.dimension is None:
             yield Heading(f"Zero dynamics: not defined, since {self.reason}.")
+            if self.eigenvalues:
+                zeros = roots_text(self.eigenvalues, discrete=bool(self.order.system.dt))
+                yield indented_text([f"transmission zeros of the linearisation: {zeros}"])
             return
         left = f"{counted(self.dimension, 'state')} left with the outputs held"
         yield Heading(f"Zero dynamics: {left if self.dimension else 'none'}")
@@ -199,7 +205,7 @@ def zero_dynamics(system: System | HopfieldForm | RelativeOrder) -> ZeroDynamics
     order = system if isinstance(system, RelativeOrder) else relative_order(system)
     obstacle = "the equations depend on time" if order.system.clock else order.obstacle(square=True)
     if obstacle:
-        return ZeroDynamics(order, None, None, UNKNOWN, obstacle)
+        return _undefined(order, obstacle)
     original = order.system
     dimension = len(original.states) - sum(filter(None, order.orders))
     result = partial(ZeroDynamics, order, dimension)
@@ -233,6 +239,24 @@ def zero_dynamics(system: System | HopfieldForm | RelativeOrder) -> ZeroDynamics
     if dimension > _MOST_DECIDED:
         return result(eigenvalues, UNKNOWN, f"no proof is tried beyond {_MOST_DECIDED} states")
     return result(eigenvalues, *_judged(jacobian, as_typed, discrete=bool(original.dt)))
+
+
+def _undefined(order: RelativeOrder, obstacle: str) -> ZeroDynamics:
+    """A system that is not square can still have zeros. Only a linear one's are a verdict."""
+    system, found = order.system, None
+    if len(system.outputs) != len(system.controls) and order.point.is_exact and not system.clock:
+        with suppress(InputError):  # there is no finite slope
+            found = transmission_matrix(system, order.point.values)
+    if found is None:
+        return ZeroDynamics(order, None, None, UNKNOWN, obstacle)
+    matrix, is_linear = found
+    with working_precision(_PRECISION):
+        balls = arb_mat(matrix.rows, matrix.cols, enclose(list(matrix), {}))
+        zeros = rounded_eigenvalues(balls) if matrix.rows else ()
+        is_unstable = bool(zeros) and decide_stable(balls, bool(system.dt)) == REFUTED
+    if is_linear and is_unstable:
+        return ZeroDynamics(order, None, zeros, REFUTED, f"{obstacle}, and an unstable zero")
+    return ZeroDynamics(order, None, zeros, UNKNOWN, obstacle)
 
 
 def _judged(

@@ -33,7 +33,7 @@ class Requirements:
     ) -> list[Constraint]:
         """Return inequalities that are scaled to this candidate."""
         task, network = self.task, self.task.system.network
-        if not claims:
+        if not (claims and task.system.states):
             return []
         states = problem.trace(candidate, "states")
         sizes = np.nan_to_num(states.std(axis=0), posinf=0)

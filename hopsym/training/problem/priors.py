@@ -16,6 +16,7 @@ from hopsym.numeric.problem import Ranges
 from hopsym.numeric.warmup import point_ranges
 from hopsym.training.problem.signals import Signals
 
+_LEARNED_GAIN = 4  # which bends a function within a quarter of its range
 _LEAST_SCALE = 1e-3  # of a signal's deviation
 
 MatrixSizes = Iterator[tuple[sp.ImmutableMatrix, np.ndarray]]
@@ -41,6 +42,9 @@ def expected_ranges(
                 ranges.upper[index] = max(
                     signals.duration / 2, 2 * ranges.lower[index], 2 * float(unknown.start or 0)
                 )
+    for function in system.learned:
+        inner = (*function.weights.biases, *(g for row in function.weights.gains for g in row))
+        ranges.size[[position[weight] for weight in inner]] = _LEARNED_GAIN
     if network is None:
         return ranges, states
 

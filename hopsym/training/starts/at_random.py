@@ -4,7 +4,10 @@ import numpy as np
 import sympy as sp
 
 from hopsym.model.forms import FilterForm, LureForm
+from hopsym.model.learned import LearnedFunction
 from hopsym.training.problem.task import Task
+
+_GENTLEST, _STEEPEST = 0.7, 10  # of a learned function's neuron, across half the range
 
 
 def random_weights(task: Task, random: np.random.Generator, count: int) -> np.ndarray:
@@ -16,9 +19,17 @@ def random_weights(task: Task, random: np.random.Generator, count: int) -> np.nd
         drawn = [_filters(task, system.filters, random) for _ in range(count)]
     else:
         drawn = [_physical(task, random) for _ in range(count)]
+    for values in drawn:
+        for function in system.learned:
+            _learned(task, values, function, random)
     for k, values in enumerate(drawn if task.free_delays else ()):
         values[task.free_delays] = task.delay_guesses[k % len(task.delay_guesses)]
-    drawn[0] = np.where(np.isfinite(task.given), task.given, drawn[0])
+    # Beside a learned function, constants that were fitted with a line serve most starts.
+    has_lines = any(function.neurons for function in system.learned)
+    for k, values in enumerate(drawn):
+        if k == 0 or (has_lines and k % 4):
+            kept = np.isfinite(task.given) & (k == 0 or ~task.in_neurons)
+            values[kept] = task.given[kept]
     return np.clip(drawn, ranges.lower, ranges.upper).T
 
 
@@ -69,6 +80,29 @@ def _denominator(order: int, memory: float, random: np.random.Generator) -> np.n
         poles[k] *= np.exp(1j * min(decays[k] * random.uniform(0, 3), np.pi))
         poles[k + 1] = poles[k].conjugate()
     return np.poly(poles).real
+
+
+def _learned(
+    task: Task, values: np.ndarray, function: LearnedFunction, random: np.random.Generator
+) -> None:
+    """Keep the straight part. Add neurons that hardly show, from gentle to steep.
+
+    Friction and flows change most where an argument passes 0, so some are centred there.
+    """
+    offset, slopes, heights, biases, gains = function.weights
+    if not heights:
+        return
+    low, high = np.array(function.ranges or [(-1, 1)] * function.arity, float).T
+    directions = random.normal(size=(len(heights), len(slopes))) ** 3
+    steepness = _GENTLEST * (_STEEPEST / _GENTLEST) ** random.random((len(heights), 1))
+    drawn = steepness * directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    zero, centres = (low + high) / (low - high), random.uniform(-0.8, 0.8, drawn.shape)
+    centres = np.where((abs(zero) < 1) & (random.random(steepness.shape) < 0.3), zero, centres)
+    line = [task.position[weight] for weight in (offset, *slopes)]
+    values[line] = np.nan_to_num(task.given[line])
+    place(task, values, sp.ImmutableMatrix(gains), drawn)
+    place(task, values, sp.ImmutableMatrix(biases), -(drawn * centres).sum(axis=1, keepdims=True))
+    place(task, values, sp.ImmutableMatrix(heights), 0.01 * random.normal(size=steepness.shape))
 
 
 def _physical(task: Task, random: np.random.Generator) -> np.ndarray:

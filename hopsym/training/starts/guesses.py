@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hopsym.model.parameters import Role
 from hopsym.numeric.problem import Problem
 from hopsym.training.problem.task import Task
 from hopsym.training.problem.windows import first_states
@@ -48,10 +49,12 @@ def _best_sampled(
     candidates = first_states(task, windows, random_weights(task, random, max(_SAMPLED, count)))
     windows = windows.refined(candidates[:, 0], share=0.1, floor=1e-9)
     ranked = 1 + np.argsort(windows.losses(candidates[:, 1:]), kind="stable")
-    starts = []
+    starts, is_physical = [], np.array([p.role == Role.PHYSICAL for p in task.unknowns])
     for candidate in candidates[:, [0, *ranked[: count - 1]]].T:
         # A physical parameter has no natural size, so its steps are relative to its start.
         start = abs(candidate[: windows.varying])
-        sizes = windows.parameters._replace(size=np.where(start, start, 1))
+        sizes = windows.parameters._replace(
+            size=np.where(is_physical & (start > 0), start, windows.parameters.size)
+        )
         starts.append((replace(windows, parameters=sizes, substeps=1), candidate))
     return starts

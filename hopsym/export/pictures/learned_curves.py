@@ -1,0 +1,38 @@
+"""A learned function, over the range in which the data have tried it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from hopsym.export.pictures import panels
+from hopsym.export.pictures.saving import literal
+from hopsym.model.learned import LearnedFunction
+from hopsym.model.system import System
+from hopsym.numeric.functions import lambdify
+from hopsym.numeric.learned import arguments_in
+from hopsym.numeric.simulation import Simulation
+
+_MOST_MARKS = 1500
+
+
+def draw_learned(
+    axes: Axes, system: System, function: LearnedFunction, k: int, runs: Sequence[Simulation]
+) -> None:
+    """Draw it against argument k, with the others at their medians, and mark where runs went."""
+    assert system.plant is not None
+    system.require_values("A picture of a learned function")
+    names = system.plant.argument_names(function)
+    value = lambdify((tuple(names),), tuple(system.valued([function(names)])))
+    seen = np.vstack([np.empty((0, len(names))), *(arguments_in(run, function) for run in runs)])
+    covered = seen if len(seen) else np.array(function.ranges or [(-1, 1)] * len(names), float).T
+    line = np.tile(np.median(covered, axis=0), (1001, 1))
+    line[:, k] = np.linspace(covered[:, k].min(), covered[:, k].max(), len(line))
+    marks, labels = seen[:: len(seen) // _MOST_MARKS + 1], []
+    if len(marks):
+        axes.plot(marks[:, k], value(marks), ".", color=panels.MEASURED["color"], markersize=5)
+        labels.append("in training")
+    axes.plot(line[:, k], value(line), **panels.MODELLED)
+    held = [f"{name} = {at:.3g}" for name, at in zip(names, line[0], strict=True)]
+    panels.legend(axes, [*labels, literal(", ".join(held[:k] + held[k + 1 :]) or "learned")])
+    panels.label(axes, names[k].name, f"{function.name}({', '.join(map(str, names))})")
