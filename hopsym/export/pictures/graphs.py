@@ -82,9 +82,8 @@ def _path_text(path: list[str]) -> str:
 def _draw_graph(ax: Axes, graph: nx.MultiDiGraph, places: Places) -> tuple[float, float]:
     """Return the size in inches that suits the drawing."""
     members = groups(graph)
-    middle = np.mean(
-        [places[node] for nodes in members.values() for node in nodes] or [(0, 0)], axis=0
-    )
+    inner = [places[node] for nodes in members.values() for node in nodes]
+    middle = np.mean(inner, axis=0) if inner else np.zeros(2)
     if len(members) > 1:
         for group, nodes in members.items():
             _draw_box(ax, group, np.array([places[node] for node in nodes]), middle[1])
