@@ -1,7 +1,7 @@
 """The operating point, to which every local claim refers."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 import sympy as sp
@@ -37,6 +37,8 @@ class OperatingPoint:
     """Whether that is proved of `box`, exactly or by Krawczyk's test. A proof needs this."""
     is_exact: bool = False
     """Whether the system rests at `values` with no rounding at all."""
+    is_completed: bool = False
+    """Whether the inputs and the other states were found, to hold the states that were named."""
 
     @property
     def readings(self) -> list[Mapping[sp.Symbol, arb]]:
@@ -50,8 +52,8 @@ def operating_point(system: System) -> OperatingPoint:
     """Complete the spec's point, and check whether the system rests there.
 
     States that the spec leaves out are 0 or, in a network, at its equilibrium for
-    `system.point_inputs`. Equations whose point names a state for each control, and no control,
-    are at a rest with those states, if there is one.
+    `system.point_inputs`. Where equations move at such a point, and it names a state for each
+    control and no control, it stands for a rest with those states, if there is one.
     While weights are free, only an exact equilibrium is recognised.
 
     Examples
@@ -68,19 +70,27 @@ def operating_point(system: System) -> OperatingPoint:
     if missing_values(system):
         return OperatingPoint(values, _balls(values), is_equilibrium=False, verified=False)
 
-    field, n = field_of(system), len(system.states)
-    found = {}
-    if system.network and len(given) < n:
+    field = field_of(system)
+    if system.network and len(given) < len(system.states):
         found = _network_equilibrium(system, field, values)
-    elif names_a_rest(system):
-        found = _rest_through(system, values)
-    values |= found | given
-    # Of a state that rests at 0, the search leaves a trace that has no correct digit.
-    size = max((abs(float(value)) for value in found.values()), default=0)
-    noise = dict.fromkeys(found.keys() - given.keys(), _TRACE * size)
-    if found and not system.network and _rests_exactly(system, values):
-        return OperatingPoint(values, _balls(values), True, verified=True, is_exact=True)
-    box = _balls(values)
+        return _judged(system, field, values | found | given, found.keys() - given.keys())
+    typed = _judged(system, field, values)
+    if typed.is_equilibrium or not _names_a_rest(system):
+        return typed
+    values |= (found := _rest_through(system, values))
+    if found and _rests_exactly(system, values):
+        rest = OperatingPoint(values, _balls(values), True, verified=True, is_exact=True)
+    else:
+        rest = _judged(system, field, values, found)
+    return replace(rest, is_completed=True) if rest.is_equilibrium else typed
+
+
+def _judged(
+    system: System, field: Field, values: Values, searched: Collection[sp.Symbol] = ()
+) -> OperatingPoint:
+    # Of a state that rests at 0, a search leaves a trace that has no correct digit.
+    size = max(abs(float(values[v])) for v in (*system.states, *searched)) if searched else 0
+    noise, box, n = dict.fromkeys(searched, _TRACE * size), _balls(values), len(system.states)
     rounded = [box[v] + arb(0, _rounding(value) + noise.get(v, 0)) for v, value in values.items()]
     rates = field.enclose_rates(rounded[:n], rounded[n:])
     if not all(rate.is_finite() and rate.contains(0) for rate in rates):
@@ -140,7 +150,7 @@ def _network_equilibrium(system: System, field: Field, values: Values) -> dict[s
     return dict(zip(system.states, map(exact, root), strict=False))
 
 
-def names_a_rest(system: System) -> bool:
+def _names_a_rest(system: System) -> bool:
     named = dict(system.point).keys() - system.disturbances
     is_square = 0 < len(named) == len(system.controls) and named.isdisjoint(system.controls)
     return is_square and not (system.network or system.clock)
@@ -193,7 +203,7 @@ def split(system: System, box: Mapping[sp.Symbol, arb]) -> tuple[list[arb], list
 
 def inputs_at_point(system: System) -> Values:
     """Return those of the `operating_point`, without working out a network's states."""
-    values = operating_point(system).values if names_a_rest(system) else system.point_inputs
+    values = operating_point(system).values if _names_a_rest(system) else system.point_inputs
     return {u: values[u] for u in system.inputs}
 
 

@@ -15,7 +15,7 @@ from hopsym.specs.inputs import read_disturbances
 from hopsym.specs.learned import read_learned
 from hopsym.specs.schema import EquationsSpec
 from hopsym.symbolic.names import symbol
-from hopsym.symbolic.reader import expression
+from hopsym.symbolic.reader import PI, expression
 from hopsym.symbolic.signals import TIME
 from hopsym.symbolic.walk import GuardedBuilder, substitute, symbols_in
 
@@ -31,7 +31,7 @@ def read_equations(spec: EquationsSpec, problems: Problems) -> System:
         "learned": spec.learned,
     }
     declared = declare(groups, problems)
-    own_outputs = [name for name in spec.outputs or () if name not in declared]
+    own_outputs = [name for name in spec.outputs or () if name not in (*declared, *PI)]
     implied = [TIME, *(["u"] if spec.inputs is None else [])]
     implied = [name for name in implied if name not in (*declared, *own_outputs)]
     names = dict.fromkeys(n for n in (*declared, *own_outputs, *implied) if n not in spec.learned)

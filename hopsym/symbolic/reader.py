@@ -22,6 +22,7 @@ from hopsym.symbolic.walk import GuardedBuilder, adopt, symbols_in
 ExpressionLike = str | SupportsFloat
 """Text, a number or a sympy expression."""
 
+PI = ("pi", "π")
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     r"|(?P<operator>\*\*|[-+*/^(),])"
@@ -135,7 +136,7 @@ class _Parser:
     def _variable(self, name: str) -> sp.Expr:
         if name in self.names:
             return symbol(name)
-        if name in ("pi", "π"):
+        if name in PI:
             return sp.pi
         if name in FUNCTIONS or name in self.learned:
             raise InputError(f"{name} is a function. Write {name}(...).")
@@ -180,7 +181,7 @@ class _Parser:
         if TIME not in inside:
             return product
         remedy = DEAD_TIME if inside[1:] else f"For its present value, write just {name}."
-        return f"{remedy} {product}" if TIME in self.names else remedy
+        return f"{remedy} {product}"
 
     def _comes(self, *operators: str) -> bool:
         return self.position < len(self.tokens) and self.tokens[self.position][0] in operators

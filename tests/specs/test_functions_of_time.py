@@ -6,7 +6,7 @@ import hopsym as hs
 
 x, v, u, y, k = dynamicsymbols("x v u y k")
 t, theta = sp.symbols("t theta")
-DELAY = r'the spec key `delay`, as in delay = \{ u = "\*" \}\.$'
+DELAY = r'the spec key `delay`, as in delay = \{ u = "\*" \}\.'
 
 
 @pytest.mark.parametrize("keys", [(x, v), (x.diff(), v.diff())])

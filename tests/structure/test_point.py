@@ -25,7 +25,17 @@ def test_the_rounding_may_be_in_the_input():
     assert pendulum_at(angle="pi/4", torque=6.9296).verified
 
 
-@pytest.mark.parametrize("point", [{"angle": 3}, {"angle": 3.1}, {"speed": 1e-9}, {"torque": 1}])
+@pytest.mark.parametrize("angle", [3, 3.1, -0.4])
+def test_a_state_alone_stands_for_the_rest_that_holds_it(angle):
+    point = pendulum_at(angle=angle)
+    assert point.verified and point.is_completed
+    assert [*map(float, point.values.values())] == pytest.approx([angle, 0, 9.8 * np.sin(angle)])
+
+
+@pytest.mark.parametrize(
+    "point",
+    [{"angle": 3, "torque": 0}, {"angle": 3.1, "speed": 0}, {"speed": 1e-9}, {"torque": 1}],
+)
 def test_a_point_that_moves_is_no_equilibrium(point):
     assert not pendulum_at(**point).is_equilibrium
 

@@ -188,7 +188,7 @@ def test_a_branch_is_not_called_global():
     ("dynamics", "keys", "reason"),
     [
         ({"x": "u", "z": "1"}, {}, "no equilibrium"),
-        ({"x": "u + v", "z": "-z"}, {"inputs": ["u", "v"]}, "not square"),
+        ({"x": "u + v", "z": "-pi*z"}, {"inputs": ["u", "v"]}, "not square"),
         ({"x": "z*u", "z": "-z"}, {}, "not defined at the point"),
         ({"x": "-x", "z": "u"}, {}, "no input reaches y"),
         ({"x": "u", "z": "k*z"}, {"parameters": {"k": "*"}}, "free parameters"),

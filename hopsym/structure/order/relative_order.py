@@ -9,7 +9,7 @@ import sympy as sp
 
 from hopsym.errors import counted, listing
 from hopsym.model.system import System, check_system
-from hopsym.operating_point.point import OperatingPoint, names_a_rest, operating_point
+from hopsym.operating_point.point import OperatingPoint, operating_point
 from hopsym.results.blocks import Block, Heading, Indented, Text, indented_text
 from hopsym.results.phrases import values_text
 from hopsym.rigour.ranks import Rank
@@ -149,7 +149,7 @@ class RelativeOrder(Judgement):
             where = regularity_text(self.evidence, self.rank, self.singular, self.defined_at_point)
             yield Indented([*gain_blocks(self.evidence, self.conditions), Text(where)])
             yield Indented(self.system.display.delay_notes())
-        if self.point.is_equilibrium and names_a_rest(self.system):
+        if self.point.is_completed:
             rest = {v.name: float(value) for v, value in self.point.values.items()}
             yield indented_text([f"The point is the rest at {values_text(rest)}."])
 
