@@ -104,7 +104,9 @@ class _File:
             solver = list(source.texts.values())[len(parts) :]
             parts += [source.struct("curve"), *solver, methods(names, order, substeps)]
         if system.is_delayed:
-            sizes = history_sizes(system, names, len(HOLDS[hold].coefficients))
+            # Time is a ramp, whatever the hold.
+            coefficients = max(len(HOLDS[hold].coefficients), 2 if system.clock else 1)
+            sizes = history_sizes(system, names, coefficients)
             parts = [sizes, *parts, delay_line(system, names)]
         if is_integrated or system.is_delayed:
             step = continuous_step(system, names, hold, holds=self.holds)

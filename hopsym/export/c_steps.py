@@ -148,7 +148,9 @@ def continuous_step(system: System, names: dict[str, str], hold: Hold, *, holds:
     between = HOLDS[hold]
     curve = [f"        curve[4*i + {k}] = {c};" for k, c in enumerate(between.coefficients)]
     lines = ["    for (int i = 0; i < ${NAME}_INPUTS; i++) {", *curve, "    }"]
+    how = f"by the time dt, {between.meaning}"
     if system.clock:
+        how += ".\n   The last of u is the time at which the step starts, and runs on through it"
         i = len(system.inputs) - 1
         ramp = enumerate([f"u[{i}]", "dt", "0", "0"], start=4 * i)
         lines.append(f"    {' '.join(f'curve[{k}] = {c};' for k, c in ramp)} /* time runs on */")
@@ -158,7 +160,7 @@ def continuous_step(system: System, names: dict[str, str], hold: Hold, *, holds:
     return _step(
         names,
         holds,
-        how=f"by the time dt, {between.meaning}",
+        how=how,
         result="the steps taken",
         parameters="".join(f"const double {array}[], " for array in between.arrays) + "double dt",
         body=_INTEGRATE.replace("$curve", "\n".join(lines)).replace("$integrate", integrate),

@@ -123,6 +123,8 @@ def normal_form(system: System) -> NormalForm:
     ({xi1: x, eta1: -2*x + z}, -3*eta1 - 6*xi1)
     """
     order = relative_order(system)
+    if not system.states:
+        return NormalForm(system, {}, {}, reason="there is no state")
     obstacle = "the equations depend on time" if system.clock else order.obstacle()
     if obstacle:
         return NormalForm(system, {}, {}, reason=obstacle)
