@@ -101,4 +101,4 @@ def suggestion(name: str, valid: Sequence[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in valid}
     if close := get_close_matches(name[:100].casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[close[0]]!r}?"
-    return f"The choices are {listing(valid, most=16)}." if valid else "There are none."
+    return f"The choices are {listing(valid, most=20)}." if valid else "There are none."

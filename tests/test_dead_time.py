@@ -210,3 +210,11 @@ def test_the_published_trainers_fit_a_dead_time(options):
     assert hs.fit(design, stepped_log(7.4), **options).system.delays["u"] == pytest.approx(
         7.4, abs=0.5
     )
+
+
+def test_the_label_of_a_dead_time_is_clear_of_the_edges_and_inside_the_picture():
+    figure = hs.draw_connectivity(hs.lure(2, 2, inputs=["u", "v"], delay={"u": 1.5}))
+    figure.draw_without_rendering()
+    boxes = {text.get_text(): text.get_window_extent() for text in figure.axes[0].texts}
+    label, node = boxes["dead time\n1.5"], boxes["u"]
+    assert 0 < label.x0 < label.x1 < node.x0 and label.y0 < node.y0 < node.y1 < label.y1

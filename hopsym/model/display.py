@@ -97,7 +97,7 @@ class Display:
             yield Text(f"It is too large to write out here; {listed} lists every equation.")
 
     def page(self) -> list[Block]:
-        return [Heading(self.headline), *self.mathematics(matrices=True)]
+        return [Heading(self.headline), *self.mathematics(matrices=True), *self._disturbances()]
 
     def mathematics(self, *, matrices: bool) -> Iterator[Block]:
         """List the equations alone, optionally followed by the numbers in them."""
@@ -145,9 +145,12 @@ class Display:
         return [Text(f"This is apart from the dead time, of {listing(late)}.")] if late else []
 
     def _inputs(self) -> Iterator[Block]:
-        definition = self.definition
         if self.dead_times:
             yield from (Text("With dead time:"), Formula(self._late_inputs()))
+        yield from self._disturbances()
+
+    def _disturbances(self) -> Iterator[Block]:
+        definition = self.definition
         if disturbances := [u for u in definition.disturbances if u != definition.clock]:
             yield Text(f"Measured but not set: {listing(disturbances)}")
 

@@ -5,7 +5,6 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
-from itertools import starmap
 from typing import Any
 
 from hopsym import limits
@@ -133,11 +132,12 @@ def _table_lines(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
         yield from _table_lines(section, f"{prefix}{key}.")
 
 
-def _pair(key: str, value: Any) -> str:
-    return f"{key if key.isascii() and key.isidentifier() else _value(key)} = {_value(value)}"
+def _pair(key: str, value: Any, is_inline: bool = False) -> str:
+    name = key if key.isascii() and key.isidentifier() else _value(key)
+    return f"{name} = {_value(value, is_inline)}"
 
 
-def _value(value: Any) -> str:
+def _value(value: Any, is_inline: bool = False) -> str:
     if isinstance(value, str | bool):  # as in JSON, but for one more character to escape
         return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")
     if isinstance(value, int | float):
@@ -145,7 +145,9 @@ def _value(value: Any) -> str:
     if isinstance(value, Decimal):  # a whole one is too large for TOML's integers
         return f"{value:.1f}" if value.as_tuple().exponent == 0 else f"{value:g}"
     if isinstance(value, dict):
-        return f"{{ {', '.join(starmap(_pair, value.items()))} }}"
-    if value and isinstance(value[0], list):
+        # The entries of a sparse matrix are too many for one line.
+        pairs = (_pair(key, item, key != "entries") for key, item in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    if value and isinstance(value[0], list) and not is_inline:
         return "[\n" + "".join(f"    {_value(row)},\n" for row in value) + "]"
     return f"[{', '.join(map(_value, value))}]"

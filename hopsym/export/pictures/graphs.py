@@ -115,6 +115,8 @@ def _draw_graph(ax: Axes, graph: nx.MultiDiGraph, places: Places) -> tuple[float
     points = np.array(list(places.values()))
     margin = (max(1, LETTER_WIDTH * max(map(len, graph)) / 2 + 0.3), 1.1)
     low, high = points.min(axis=0) - margin, points.max(axis=0) + margin
+    if any(delay != 0 for _, delay in graph.nodes(data="dead_time", default=0)):
+        low[0] -= 1
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal")
     ax.set_axis_off()
     width, height = np.minimum(0.72 * (high - low), _LARGEST_INCHES)
@@ -129,10 +131,11 @@ def _draw_node(ax: Axes, graph: nx.MultiDiGraph, node: str, place: np.ndarray) -
         "lw": 2 if node in graph.graph["outputs"].values() else 1,
         "ls": "--" if "disturbance" in graph.nodes[node] else "-",
     }
-    if (delay := graph.nodes[node].get("dead_time", 0)) != 0:
-        late = "dead time" + ("" if delay is None else f" {delay:.3g}")
-        ax.text(place[0], place[1] - 1.2 * _RADIUS, late, ha="center", va="top", size=8)
     label = ax.text(place[0], place[1], node, ha="center", va="center", size=9, bbox=box, zorder=4)
+    if (delay := graph.nodes[node].get("dead_time", 0)) != 0:  # on the left, where no edge runs
+        late = "dead time\n" + ("to be fitted" if delay is None else f"{delay:.3g}")
+        beside: dict[str, Any] = {"xycoords": label, "textcoords": "offset points"}
+        ax.annotate(late, (0, 0.5), (-8, 0), ha="right", va="center", size=8, **beside)
     return label.get_bbox_patch()
 
 

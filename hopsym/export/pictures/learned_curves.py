@@ -14,25 +14,29 @@ from hopsym.numeric.learned import arguments_in
 from hopsym.numeric.simulation import Simulation
 
 _MOST_MARKS = 1500
+_QUARTILES = {0.25: ":", 0.5: "-", 0.75: "--"}
 
 
 def draw_learned(
     axes: Axes, system: System, function: LearnedFunction, k: int, runs: Sequence[Simulation]
 ) -> None:
-    """Draw it against argument k, with the others at their medians, and mark where runs went."""
+    """Draw it against argument k, with the others at their quartiles, and mark where runs went."""
     assert system.plant is not None
     system.require_values("A picture of a learned function")
     names = system.plant.argument_names(function)
     value = lambdify((tuple(names),), tuple(system.valued([function(names)])))
     seen = np.vstack([np.empty((0, len(names))), *(arguments_in(run, function) for run in runs)])
     covered = seen if len(seen) else np.array(function.ranges or [(-1, 1)] * len(names), float).T
-    line = np.tile(np.median(covered, axis=0), (1001, 1))
-    line[:, k] = np.linspace(covered[:, k].min(), covered[:, k].max(), len(line))
     marks, labels = seen[:: len(seen) // _MOST_MARKS + 1], []
     if len(marks):
         axes.plot(marks[:, k], value(marks), ".", color=panels.MEASURED["color"], markersize=5)
         labels.append("in training")
-    axes.plot(line[:, k], value(line), **panels.MODELLED)
-    held = [f"{name} = {at:.3g}" for name, at in zip(names, line[0], strict=True)]
-    panels.legend(axes, [*labels, literal(", ".join(held[:k] + held[k + 1 :]) or "learned")])
+    # The medians alone would hide how the arguments act together, as in a product.
+    for share, style in _QUARTILES.items() if names[1:] else [(0.5, "-")]:
+        line = np.tile(np.quantile(covered, share, axis=0), (1001, 1))
+        line[:, k] = np.linspace(covered[:, k].min(), covered[:, k].max(), len(line))
+        axes.plot(line[:, k], value(line), linestyle=style, **panels.MODELLED)
+        held = [f"{name} = {at:.3g}" for name, at in zip(names, line[0], strict=True)]
+        labels.append(literal("\n".join(held[:k] + held[k + 1 :]) or "learned"))
+    panels.legend(axes, labels)
     panels.label(axes, names[k].name, f"{function.name}({', '.join(map(str, names))})")
