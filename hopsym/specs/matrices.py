@@ -156,7 +156,7 @@ def _sparse_entries(slot: Slot, given: Mapping[str, Any]) -> Iterator[GivenEntry
     listed, seen = given.get("entries", []), set()
     for item in listed if isinstance(listed, list) else [listed]:
         match item:
-            case [int(i), int(j), entry] if 0 < i <= rows and 0 < j <= columns:
+            case [i, j, entry] if type(i) is type(j) is int and 0 < i <= rows and 0 < j <= columns:
                 if (i, j) in seen:
                     raise InputError(f"entries: row {i}, column {j} is given twice.")
                 seen.add((i, j))

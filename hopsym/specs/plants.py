@@ -44,6 +44,9 @@ def read_equations(spec: EquationsSpec, problems: Problems) -> System:
             rows[key][name] = sp.S.Zero
             with problems.at(f"{key}.{name}"):
                 rows[key][name] = expression(given, names, spec.learned)
+    for name in rows["definitions"].keys() & rows["outputs"].keys():
+        if rows["outputs"][name] not in (symbol(name), rows["definitions"][name]):
+            problems.add(f"outputs.{name}", "a definition gives that name another meaning.")
     expressions = [row for table in rows.values() for row in table.values()]
     read = {s.name for s in symbols_in(expressions)}
     written = _equations(spec, rows, [name for name in implied if name in read], problems)
