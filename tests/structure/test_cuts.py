@@ -61,3 +61,13 @@ def test_no_input_holds_an_output_while_a_state_would_have_to_jump(angle, is_glo
         rates, outputs={"y": "x"}, point={"w": 1, "z": "-" + angle.replace("w", "1")}
     )
     assert hs.zero_dynamics(plant).is_global == is_global
+
+
+@pytest.mark.parametrize(
+    ("dynamics", "outputs"), [({"x": "u + sign(u)"}, None), ({}, {"y": "u + sign(u)"})]
+)
+def test_no_order_is_defined_where_the_input_makes_a_jump(dynamics, outputs):
+    """The slope is 1 on both sides, but no input gives a value between 0 and 1."""
+    on, beside = (hs.equations(dynamics, outputs=outputs, point={"u": u}) for u in (0, 1e-9))
+    assert hs.relative_order(on).defined_at_point is None
+    assert hs.relative_order(beside).defined_at_point is True

@@ -115,6 +115,7 @@ class ZeroDynamics(Judgement):
             if self.eigenvalues:
                 zeros = roots_text(self.eigenvalues, discrete=bool(self.order.system.dt))
                 yield indented_text([f"transmission zeros of the linearisation: {zeros}"])
+                yield Indented(self.order.system.display.delay_notes())
             return
         left = f"{counted(self.dimension, 'state')} left with the outputs held"
         yield Heading(f"Zero dynamics: {left if self.dimension else 'none'}")
