@@ -5,7 +5,6 @@ from functools import cached_property
 from itertools import chain, cycle, islice
 from typing import ClassVar
 
-from hopsym.errors import InputError, counted
 from hopsym.model.lure import LureNetwork, LureSlot
 from hopsym.results.blocks import Label
 
@@ -49,12 +48,7 @@ class HiddenLayer(LureNetwork):
         depths = self.chains.depths
         if self.feedback == "full":  # the links can be linear, so neurons need not be spread out
             return list(islice(cycle(sorted({min(d, 1) for d in depths})[::-1]), self.hidden))
-        links = self.chains.links
-        if self.hidden < len(links):
-            raise InputError(
-                f"with diagonal feedback each link of a chain passes through a hidden neuron, so "
-                f'this takes {counted(len(links), "neuron")}. Add some, or set feedback = "full".'
-            )
+        links = self.links_through(self.hidden)
         spare = sorted({*links, min(depths)})
         return list(islice(chain(links, cycle(spare)), self.hidden))
 

@@ -8,6 +8,7 @@ from typing import Literal
 
 import sympy as sp
 
+from hopsym.errors import InputError, counted
 from hopsym.model.chains import Chains, plan_chains
 from hopsym.model.forms import LURE_BLOCKS, LureForm, selection
 from hopsym.model.network import Group, Link, LinkKind, Network
@@ -136,6 +137,16 @@ class LureNetwork(Network):
     def inputs_from(self, depth: int) -> list[int]:
         """List the inputs that may be read at this depth. A disturbance may enter anywhere."""
         return [j for j, u in enumerate(self.inputs) if depth <= 0 or u in self.disturbances]
+
+    def links_through(self, neurons: int) -> Sequence[int]:
+        """List the depths of the hidden neurons that must carry the chains' links."""
+        links = self.chains.links if self.feedback == "diagonal" else ()
+        if neurons < len(links):
+            raise InputError(
+                f"with diagonal feedback each link of a chain passes through a hidden neuron, so "
+                f'this takes {counted(len(links), "neuron")}. Add some, or set feedback = "full".'
+            )
+        return links
 
     def _driven_columns(self, row: int) -> list[int]:
         return self.inputs_from(self.depths[row] - 1)

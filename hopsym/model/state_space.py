@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import cycle, islice
+from itertools import chain, cycle, islice
 from typing import ClassVar
 
 from hopsym.model.lure import Feedback, LureNetwork, LureSlot
@@ -43,7 +43,7 @@ class NeuralStateSpace(LureNetwork):
             return [j for j in range(n) if self.depths[j] >= depth]
 
         def neurons_from(depth: int) -> list[int]:
-            return [k for k in range(m) if self._neuron_depths[k] >= depth]
+            return [k for k, own in enumerate(self._neuron_depths) if own >= depth]
 
         def feedback(row: int) -> list[int]:
             return states_from(self.depths[row] - 1) if self.feedback == "full" else [row]
@@ -75,7 +75,7 @@ class NeuralStateSpace(LureNetwork):
 
     @cached_property
     def _neuron_depths(self) -> list[int]:
-        """A valve is at depth 0 and a sensor at the order, so those get the first neurons."""
+        """A valve is at depth 0 and a sensor at the order, so those get the first spare neurons."""
         orders = sorted(set(self.relative_order or ()))
         depths = dict.fromkeys([0, *orders, *range(max(orders, default=0))])
-        return list(islice(cycle(depths), self.neurons))
+        return list(islice(chain(self.links_through(self.neurons), cycle(depths)), self.neurons))

@@ -101,3 +101,15 @@ hs.hidden_layer(3, 6, relative_order=3, matrices={"A": [1, 1, 1]})
 sys.exit(any(name in sys.modules for name in ("networkx", "hopsym.structure.order.relative_order")))
 """
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("orders", [[1], [2], [3], [2, 2]])
+def test_a_lure_network_with_diagonal_feedback_has_its_order_or_is_refused(orders):
+    names = {"inputs": ["u", "v"][: len(orders)], "outputs": ["y", "z"][: len(orders)]}
+    keys, links = {"feedback": "diagonal", "relative_order": orders}, sum(orders) - len(orders)
+    for neurons in range(links):
+        with pytest.raises(hs.InputError, match=f"this takes {links} neuron"):
+            hs.lure(4, neurons, **names, **keys)
+    for neurons in (links, links + 2):
+        found = hs.relative_order(hs.lure(4, neurons, **names, **keys))
+        assert list(found.orders) == orders and found.rank.value == len(orders)
