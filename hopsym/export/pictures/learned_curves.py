@@ -14,6 +14,7 @@ from hopsym.numeric.learned import arguments_in
 from hopsym.numeric.simulation import Simulation
 
 _MOST_MARKS = 1500
+_MOST_LETTERS = 24  # that fit beside a panel
 _QUARTILES = {0.25: ":", 0.5: "-", 0.75: "--"}
 
 
@@ -39,4 +40,5 @@ def draw_learned(
         held = [f"{name} = {at:.3g}" for name, at in zip(names, line[0], strict=True)]
         labels.append(literal("\n".join(held[:k] + held[k + 1 :]) or "learned"))
     panels.legend(axes, labels)
-    panels.label(axes, names[k].name, f"{function.name}({', '.join(map(str, names))})")
+    call = f"{function.name}({', '.join(map(str, names))})"
+    panels.label(axes, names[k].name, function.name if call[_MOST_LETTERS:] else call)
