@@ -57,6 +57,13 @@ def test_the_other_pages_python_runs(page, folder):
             exec(block, names)
 
 
+@pytest.mark.parametrize("page", ["specs.md", "networks.md"])
+def test_the_specs_load(page, tmp_path):
+    for block in blocks(f"docs/{page}", "toml"):
+        (tmp_path / "spec.toml").write_text(block, encoding="utf-8")
+        assert f'kind = "{hs.load(tmp_path / "spec.toml").kind}"' in block
+
+
 def test_the_api_page_lists_every_public_name():
     text = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     assert [name for name in hs.__all__ if f"`{name}`" not in text] == []
