@@ -184,7 +184,7 @@ def _entry(
             trial, whole = fit(system, heads, **options), fit(system, logs, test=tests, **options)
     except NotReachedError as error:
         return RankedFit(name, None, None, str(error))
-    starts = zip(logs, trial.initial_states, cuts, strict=True)
+    starts = zip(whole.logs, trial.initial_states, cuts, strict=True)
     runs = [run_from(trial.system, log, start, warmup=cut) for log, start, cut in starts]
     return RankedFit(name, whole, _pooled(runs))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Unpack
@@ -21,6 +21,7 @@ from hopsym.training.constraints.requirements import Requirements, unproved
 from hopsym.training.multistart.trainer import Multistart
 from hopsym.training.options import OptionKeys, Options, options_help
 from hopsym.training.outcome import Outcome
+from hopsym.training.problem.outliers import screen
 from hopsym.training.problem.task import Task, prepare
 from hopsym.training.problem.windows import carried
 from hopsym.training.progress import Progress, status_line
@@ -78,8 +79,8 @@ def fit(
     """Choose a system's free parameters so that its free run follows the logs.
 
     The loss is the NMSE: the mean, over measured signals and samples, of (error / (max - min of
-    that signal))². Each log's initial state is fitted too. An option that is None takes its
-    default, and one of another method is refused.
+    that signal))². Each log's initial state is fitted too, and its bad cells are set aside. An
+    option that is None takes its default, and one of another method is refused.
 
     Parameters
     ----------
@@ -117,24 +118,55 @@ def fit(
     if not system.free_parameters:
         raise InputError('There is nothing to fit. Mark a parameter as free with "*".')
     training = read_logs(logs, system, columns=columns, header=header)
-    one_step = settings.horizon == "one-step"
-    task_of = partial(prepare, logs=training, one_step=one_step, evaluator=settings.evaluator)
-    task = task_of(system)
     untested = test is None or (isinstance(test, list | tuple) and not test)
-    tests = [] if untested else read_logs(test, task.system, columns=columns, header=header)
-    Requirements(task).check_possible(settings.require)
 
+    def read_tests(prepared: System) -> list[Log]:
+        tests = [] if untested else read_logs(test, prepared, columns=columns, header=header)
+        return tests if keeps else [screen(system, log).test_log for log in tests]
+
+    keeps = settings.outliers == "keep"
     # One BLAS thread is faster on matrices this small, and keeps sums in one order for any jobs.
     with status_line(progress) as show, threadpool_limits(1), np.errstate(all="ignore"):
-        watcher = Progress(show)
-        try:
-            if is_unscaled(system):
-                task = task_of(_started(system, task_of(straightened(system)), settings, watcher))
-            return _result(task, settings, _train(task, settings, watcher), tests, warmup)
-        except KeyboardInterrupt:
-            if watcher.best is None:
-                raise
-            raise FitInterrupted(task.model(*watcher.best, settings)) from None
+        fitted = partial(_fitted, system, settings, read_tests, warmup, show)
+        return fitted(training) if keeps else _without_outliers(system, training, fitted)
+
+
+def _without_outliers(system: System, logs: list[Log], fitted: Callable[[list[Log]], Fit]) -> Fit:
+    """Fit without the suspects, and once more if the model overturns a verdict on them."""
+    first = [screen(system, log) for log in logs]
+    result = fitted([screened.log for screened in first])
+    try:
+        final = [screened.reviewed(run) for screened, run in zip(first, result.runs, strict=True)]
+    except KeyboardInterrupt:
+        raise FitInterrupted(result.system) from None
+    if final != first:
+        result = fitted([screened.log for screened in final])
+    result.outliers.update({s.raw.source: s.rows for s in final if s.rows})
+    return result
+
+
+def _fitted(
+    system: System,
+    options: Options,
+    read_tests: Callable[[System], list[Log]],
+    warmup: int,
+    show: Callable[[str], None],
+    logs: list[Log],
+) -> Fit:
+    one_step = options.horizon == "one-step"
+    task_of = partial(prepare, logs=logs, one_step=one_step, evaluator=options.evaluator)
+    task = task_of(system)
+    tests = read_tests(task.system)
+    Requirements(task).check_possible(options.require)
+    watcher = Progress(show)
+    try:
+        if is_unscaled(system):
+            task = task_of(_started(system, task_of(straightened(system)), options, watcher))
+        return _result(task, options, _train(task, options, watcher), tests, warmup)
+    except KeyboardInterrupt:
+        if watcher.best is None:
+            raise
+        raise FitInterrupted(task.model(*watcher.best, options)) from None
 
 
 def _started(system: System, straight: Task, options: Options, progress: Progress) -> System:

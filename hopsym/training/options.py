@@ -30,6 +30,7 @@ class Options:
     )
     require: tuple[str, ...] = _option((), "Fail unless this is proved of the model.", PROPERTIES)
     horizon: str = _option("free-run", "What is predicted in training.", ("free-run", "one-step"))
+    outliers: str = _option("set-aside", "What becomes of bad cells.", ("set-aside", "keep"))
     seed: int = _option(0, "The same seed gives the same model.", least=0)
     jobs: int | None = _option(None, "Parallel restarts. [default: all cores]", int, least=1)
     evaluator: str = _option("kernel", "Compiled code, or its reference.", ("kernel", "numpy"))
@@ -99,6 +100,7 @@ class OptionKeys(TypedDict, total=False):
     method: Literal["lm", "ga", "spsa"] | None
     require: Property | Collection[Property] | None
     horizon: Literal["free-run", "one-step"] | None
+    outliers: Literal["set-aside", "keep"] | None
     seed: int | None
     jobs: int | None
     evaluator: Literal["kernel", "numpy"] | None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -71,7 +71,10 @@ class Fit(Result):
         What to know before trusting the model.
     remarks : tuple of str
         Those notes that arose in training.
+    outliers : dict of str to list of int
+        For each training log that has bad cells, their rows, counted from 0.
     logs, test_logs : tuple of Log
+        The training logs are without their bad cells, and so are their errors.
     initial_states : ndarray
         (logs, states).
     is_free_run : bool
@@ -94,6 +97,7 @@ class Fit(Result):
     standard_errors: dict[str, float]
     remarks: tuple[str, ...]
     is_free_run: bool
+    outliers: dict[str, list[int]] = field(default_factory=dict)
 
     @property
     def method(self) -> str:
@@ -184,6 +188,7 @@ class Fit(Result):
             "values": self.values,
             "standard_errors": self.standard_errors,
             "delays": self.system.delays,
+            "outliers": self.outliers,
             "train": scores[: len(self.runs)],
             "test": scores[len(self.runs) :],
             "trained_nmse": self.trained_nmse,
