@@ -16,6 +16,12 @@ from hopsym.cli.training_options import warmup_option
 @click.argument("log", type=FILE)
 @click.option("-o", "--output", type=FILE, help="Write the time and the model's signals as CSV.")
 @click.option("--plot", type=FILE, help="Draw measurement against model.")
+@click.option(
+    "--horizon",
+    type=click.IntRange(min=1),
+    metavar="K",
+    help="Score predictions K rows ahead, in place of a free run.",
+)
 @warmup_option
 @log_options
 @json_option

@@ -172,7 +172,7 @@ def _layout(result: object, kind: str | None, plant: System | None) -> Panels:
             raise InputError("plant goes with a system or a fit.")
     match result:
         case Simulation():
-            layout = [[panel] for panel in _run_panels(result, "Free run")]
+            layout = [[panel] for panel in _run_panels(result, result.title)]
         case Fit():
             layout = _fit_layout(result)
         case ClosedLoop():

@@ -1,4 +1,4 @@
-"""Free runs of a system on a log's inputs, and their scores."""
+"""Runs of a system on a log's inputs, and their scores."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ from hopsym.numeric.delays import delayed
 from hopsym.numeric.functions import NumpyFunctions
 from hopsym.numeric.integration import Failure, Integrator, breach
 from hopsym.numeric.logged import constants_of, delays_of, evaluator_for, sampled_for
+from hopsym.numeric.prediction import predicted_states
 from hopsym.numeric.problem import Problem, Ranges, Segment
 from hopsym.numeric.program import program_for
 from hopsym.numeric.scores import Scores, score
@@ -60,7 +61,7 @@ class SimulationError(NotReachedError):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Simulation(Result):
-    """A free run. Index it by the name of a signal or a state.
+    """A free run, or predictions. Index it by the name of a signal or a state.
 
     Attributes
     ----------
@@ -76,12 +77,14 @@ class Simulation(Result):
     initial_state : dict of str to float
     warmup : int
         The leading rows, which set the initial state and are not scored.
+    horizon : int or None
+        How many rows ahead each row was predicted. None for a free run.
     rmse : dict of str to float
         In the log's units, for each signal that has measurements.
     nmse : float or None
         The mean, over signals and samples, of (error / (max - min of that signal))².
     scores : Scores
-        `rmse` and `nmse` together.
+        `rmse`, `nmse` and `fit_percent` together.
     notes : tuple of str
         What the reader assumed, and where the run leaves the range of the training data.
     failure : (time, cause) or None
@@ -96,10 +99,13 @@ class Simulation(Result):
     scores: Scores
     notes: tuple[str, ...]
     failure: Failure | None = None
+    horizon: int | None = None
 
     @cached_property
     def substeps(self) -> int:
         """The fixed Runge-Kutta steps in each row that the exported C needs to match this run."""
+        if self.horizon:
+            raise InputError("Substeps are matched to a free run. Leave the horizon out.")
         problem = _problem(self.system, self.log)
         allowed = _SUBSTEP_ERROR * (np.ptp(self.states, axis=0) + 1e-6 * abs(self.states).max())
         for substeps in _SUBSTEPS:
@@ -109,6 +115,10 @@ class Simulation(Result):
         raise NotReachedError(
             f"Even {_SUBSTEPS[-1]:,} steps in a row do not match this run. Leave substeps out."
         )
+
+    @property
+    def title(self) -> str:
+        return f"Predictions {counted(self.horizon, 'row')} ahead" if self.horizon else "Free run"
 
     @property
     def time(self) -> np.ndarray:
@@ -138,12 +148,12 @@ class Simulation(Result):
     def blocks(self) -> Iterator[Block]:
         start = listing(f"{name} = {value:.5g}" for name, value in self.initial_state.items())
         scored = f", scored after the first {self.warmup}" if self.rmse and self.warmup else ""
-        yield Heading(f"Free run on {self.log.source}: {counted(len(self.log), 'row')}{scored}")
-        yield indented_text([f"from {start}", str(self.scores)])
+        yield Heading(f"{self.title} on {self.log.source}: {counted(len(self.log), 'row')}{scored}")
+        yield indented_text([*([] if self.horizon else [f"from {start}"]), str(self.scores)])
         yield from map(Note, self.notes)
 
     def to_dict(self) -> dict[str, Any]:
-        run = {"initial_state": self.initial_state, "warmup": self.warmup}
+        run = {"initial_state": self.initial_state, "warmup": self.warmup, "horizon": self.horizon}
         return self.scores.to_dict() | run | {"notes": list(self.notes)}
 
 
@@ -153,13 +163,14 @@ def simulate(
     log: LogLike | Sequence[Sequence[float]],
     *,
     warmup: int = WARMUP,
+    horizon: int | None = None,
     initial_state: Mapping[str, float] | Sequence[float] | None = None,
     columns: Mapping[str, str] | None = None,
     header: Sequence[str] | None = None,
 ) -> Simulation:
     """Run a system on a log's inputs, and score it where the log has measurements.
 
-    No measurement after the warm-up is read for anything but the score.
+    A free run reads no measurement after the warm-up for anything but the score.
 
     Parameters
     ----------
@@ -169,6 +180,9 @@ def simulate(
         The time, the inputs and any of the measured signals, as `read_log` takes them.
     warmup : int, default 50
         The leading rows, which set the initial state and are not scored.
+    horizon : int, optional
+        In place of a free run, predict each row from the inputs and from the measurements at
+        least this many rows before it. Only predictions that have read the warm-up are scored.
     initial_state : dict of str to float, or list of float, optional
         By default it is fitted to the warm-up. States that a dict leaves out, and all states if
         the warm-up has no measurements, start at their means in training or else at the point.
@@ -193,9 +207,14 @@ def simulate(
     """
     check_system(system)
     check_warmup(warmup)
+    if horizon is not None and (not isinstance(horizon, int | np.integer) or horizon < 1):
+        raise InputError(f"horizon must be a whole number from 1 up, not {quoted(horizon)}.")
     system.require_values("A simulation")
     log = read_log(log, system, columns=columns, header=header, measured_optional=True)
-    run = free_run(system, log, warmup, initial_state)
+    if horizon:
+        run = predictions(system, log, warmup, int(horizon), initial_state)
+    else:
+        run = free_run(system, log, warmup, initial_state)
     if run.failure:
         raise SimulationError(run)
     return run
@@ -217,6 +236,35 @@ def free_run(
     return run_from(system, log, start, warmup=min(int(warmup), len(log)))
 
 
+def predictions(
+    system: System,
+    log: Log,
+    warmup: int,
+    horizon: int,
+    initial_state: Mapping[str, float] | Sequence[float] | None = None,
+) -> Simulation:
+    """As `free_run`, but each row is predicted from the state `horizon` rows before it."""
+    if not np.isfinite(log.select(list(system.measured))).any():
+        raise InputError(f"{log.source}: {option('horizon')} needs measurements to predict from.")
+    unscored = max(int(warmup), 1) + horizon - 1
+    if unscored >= len(log):
+        raise InputError(
+            f"{log.source}: its {counted(len(log), 'row')} leave none to score. "
+            f"Lower {option('horizon')} or {option('warmup')}."
+        )
+    if not system.states:
+        return replace(free_run(system, log, unscored, initial_state), horizon=horizon)
+    start = None if initial_state is None else _given_state(system, initial_state)
+    with np.errstate(all="ignore"):
+        states, inputs, failure = predicted_states(system, log, horizon, start, unscored)
+    # The filters are still settling in the first rows, and may stray.
+    scored = log.time[unscored:], states[unscored:], inputs[unscored:]
+    outside = breach(system, system.signals, *scored)
+    return replace(
+        _scored(system, log, states, inputs, unscored, failure, outside), horizon=horizon
+    )
+
+
 def check_warmup(warmup: int) -> None:
     if not isinstance(warmup, int | np.integer) or warmup < 0:
         raise InputError(f"warmup must be a whole number from 0 up, not {quoted(warmup)}.")
@@ -224,15 +272,29 @@ def check_warmup(warmup: int) -> None:
 
 def run_from(system: System, log: Log, start: np.ndarray, *, warmup: int = 0) -> Simulation:
     """Integrate accurately from a known state. Check the result's `failure`."""
-    signals, measured = system.signals, list(system.measured)
-    sampled = sampled_for(system, log, np.ones(len(measured)))
+    sampled = sampled_for(system, log, np.ones(len(system.measured)))
     time, rows = log.time, np.arange(len(log))
     if system.is_delayed:
         sampled, rows = delayed(sampled, delays_of(system))
         time = log.time[0] + sampled.time
     states, failure = Integrator(system).run(start, sampled, time)
     states, inputs = states[rows], sampled.inputs[rows]
-    if outside := breach(system, signals, log.time, states, inputs):
+    outside = breach(system, system.signals, log.time, states, inputs)
+    return _scored(system, log, states, inputs, warmup, failure, outside)
+
+
+def _scored(
+    system: System,
+    log: Log,
+    states: np.ndarray,
+    inputs: np.ndarray,
+    warmup: int,
+    failure: Failure | None,
+    outside: Failure | None,
+) -> Simulation:
+    """The states' equations have their `failure`, and the signals' may be `outside` a domain."""
+    signals, measured = system.signals, list(system.measured)
+    if outside:
         failure = min(outside, failure or outside)
     with np.errstate(all="ignore"):
         values = NumpyFunctions(system).function_of(list(signals.values()))(states, inputs)
