@@ -12,6 +12,7 @@ from hopsym.feedback.law import Inversion, write_law
 from hopsym.feedback.observer import estimate_states, resting_guess
 from hopsym.feedback.options import LimitsLike, PolesLike, gentle_orders, read_channels, read_limits
 from hopsym.feedback.suitability import (
+    require_excited,
     require_gain,
     require_instant,
     require_minimum_phase,
@@ -64,7 +65,8 @@ def linearizing_controller(
     ------
     NotReachedError
         If the relative order or minimum phase is not known to hold at the point, the gain vanishes
-        in the range of the model's data, or the unmeasured states cannot be estimated.
+        in the range of the model's data, an input never moved there, or the unmeasured states
+        cannot be estimated.
 
     Examples
     --------
@@ -76,6 +78,7 @@ def linearizing_controller(
     check_system(model)
     model.require_values("A controller")
     bounds = read_limits(limits, [u.name for u in model.controls])
+    require_excited(model)
     require_instant(model)
     order = _at_design_point(model)
     require_order(order)

@@ -10,6 +10,7 @@ from hopsym.model.system import System
 from hopsym.results.phrases import roots_text
 from hopsym.rigour.spectrum import growth_rates
 from hopsym.rigour.verdicts import REFUTED, UNKNOWN, Verdict
+from hopsym.structure.order.excitation import unexcited_inputs, unexcited_text
 from hopsym.structure.order.nonzero_gain import nonzero_gain, vanishing_gain
 from hopsym.structure.order.relative_order import RelativeOrder, relative_order
 from hopsym.structure.zeros.zero_dynamics import zero_dynamics
@@ -21,6 +22,16 @@ class Refusal(NotReachedError, ValueError):
     def __init__(self, reason: str, verdict: Verdict = REFUTED) -> None:
         super().__init__(reason)
         self.verdict = verdict
+
+
+def require_excited(model: System) -> None:
+    """No law of any kind can rest on a gain that the data did not show."""
+    still = unexcited_inputs(model)
+    if controls := {u.name: still[u.name] for u in model.controls if u.name in still}:
+        raise Refusal(
+            f"There is no law, since {unexcited_text(controls)}.\n"
+            "Fit again on a log in which it moves. For a step, include rows from before it."
+        )
 
 
 def require_instant(model: System) -> None:

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -88,3 +89,38 @@ def test_help_loads_no_heavy_library():
         "print({'numpy', 'sympy', 'pydantic'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")
+
+
+def write_log(name, t, u, y):
+    np.savetxt(name, np.column_stack([t, u + 0 * t, y]), delimiter=",", header="t,u,y", comments="")
+
+
+def test_a_run_that_escapes_has_status_1_and_the_time(command):
+    """With u = 4, y' = u + y^2 gives y = 2 tan(2 t)."""
+    t = np.linspace(0, 1, 101)
+    write_log("calm.csv", t, 1, np.tan(t))
+    write_log("wild.csv", t, 4, 2 * np.tan(2 * np.minimum(t, 0.6)))
+    hs.save(hs.equations({"y": "u + b*y^2"}, parameters={"b": {"start": 0.5}}), "spec.toml")
+    fitted = command("fit", "spec.toml", "calm.csv", "--test", "wild.csv", "-o", "model.toml")
+    for result in (fitted, command("simulate", "model.toml", "wild.csv")):
+        time = re.search(r"wild.csv fails at t = (.*?),", result.stderr)[1]
+        assert result.exit_code == 1 and float(time) == pytest.approx(np.pi / 4, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("system", "is_known"),
+    [
+        (hs.hopfield(1), False),
+        (hs.equations({"y": "b*u - a*y"}, parameters={"a": "*", "b": "*"}), False),
+        (hs.equations({"y": "u - a*y"}, parameters={"a": "*"}), True),
+    ],
+    ids=["network", "fitted gain", "given gain"],
+)
+def test_an_input_that_never_moved_has_no_known_gain(command, system, is_known):
+    t = np.linspace(0, 8, 40)
+    write_log("step.csv", t, 2, 4 * (1 - np.exp(-t / 2)))
+    hs.save(hs.fit(system, "step.csv", restarts=1).system, "model.toml")
+    controlled, checked = command("control", "model.toml"), command("check", "model.toml")
+    assert (controlled.exit_code, checked.exit_code) == (0 if is_known else 1, 0)
+    for said in (controlled.stderr, checked.stdout):
+        assert ("u was always 2 in training" in said) != is_known

@@ -93,6 +93,13 @@ def test_a_sentinel_is_told_from_the_blows_of_a_hammer():
     assert screened(spoiled(response(pulses(0.1)), 450, -999, "u")).rows == [450]
 
 
+def test_an_overshoot_of_a_pulse_that_is_otherwise_steady_is_not_worth_a_note():
+    u = np.zeros(400)
+    u[100:200] = np.random.default_rng(0).normal(3, 1e-5, 100)
+    u[101] = 3.004
+    assert screened(response(u)).log.notes == ()
+
+
 def test_a_flow_that_stops_with_its_valve_is_no_dropout():
     u = (steps(held=60) > -0.5).astype(float)
     y = u * np.random.default_rng(0).normal(100, 0.3, ROWS)

@@ -10,12 +10,13 @@ import sympy as sp
 from hopsym.errors import counted, listing
 from hopsym.model.system import System, check_system
 from hopsym.operating_point.point import OperatingPoint, operating_point
-from hopsym.results.blocks import Block, Heading, Indented, Text, indented_text
+from hopsym.results.blocks import Block, Heading, Indented, Note, Text, indented_text
 from hopsym.results.phrases import values_text
 from hopsym.rigour.ranks import Rank
 from hopsym.rigour.verdicts import PROVED, REFUTED, UNKNOWN, Finding, Judgement
 from hopsym.structure.graph.dependence import Dependence, dependence
 from hopsym.structure.order.decoupling import Decoupling
+from hopsym.structure.order.excitation import unexcited_inputs, unexcited_text
 from hopsym.structure.order.explanation import gain_blocks, regularity_text, route_text
 from hopsym.structure.order.regularity import is_defined_at
 from hopsym.structure.order.search import OutputOrder, output_order
@@ -149,6 +150,8 @@ class RelativeOrder(Judgement):
             where = regularity_text(self.evidence, self.rank, self.singular, self.defined_at_point)
             yield Indented([*gain_blocks(self.evidence, self.conditions), Text(where)])
             yield Indented(self.system.display.delay_notes())
+        if still := unexcited_inputs(self.system):
+            yield Indented([Note(f"{unexcited_text(still)}. That gain is not the plant's.")])
         if self.point.is_completed:
             rest = {v.name: float(value) for v, value in self.point.values.items()}
             yield indented_text([f"The point is the rest at {values_text(rest)}."])
@@ -170,6 +173,7 @@ class RelativeOrder(Judgement):
             "conditions": listed(self.conditions),
             "singular": listed(self.singular),
             "doubts": self.doubts,
+            "unexcited_inputs": list(unexcited_inputs(self.system)),
         }
 
     def _vanishing(self, *, varying: bool) -> tuple[sp.Expr, ...] | None:

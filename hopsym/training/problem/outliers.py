@@ -101,23 +101,26 @@ class Screened:
     def _with_inputs_judged(self, suspect: np.ndarray) -> Self:
         """Put back an input's outlying cells, the smallest first, as a regression advises."""
         values = np.where(self.bad, np.nan, self.raw.values)
-        odd, far, alone, doubtful = np.zeros((4, *values.shape), bool)
+        odd, far, alone, unproved = np.zeros((4, *values.shape), bool)
         for k in self.inputs:
             odd[:, k], far[:, k], alone[:, k] = _outlying(values[:, k])
         aside = self.bad | suspect | odd
-        for cells in _alike(np.where(odd, values - self._without(aside), 0)):
+        offsets = np.where(odd, values - self._without(aside), 0)
+        for cells in _alike(offsets):
             rows = _rows(cells)
             trial = aside & ~cells & ~(suspect & after(rows, RUN)[:, None])
             tables = self._without(trial), self._without(aside)
             found = evidence(*((t[:, self.inputs], t[:, self.measured]) for t in tables))
             # The regression is blind to a response that is itself a spike.
             is_ignored = far[cells].all() and not suspect[after(rows, LAGS)].any()
-            if found < 0 or (found == 0 and is_ignored):
-                continue
-            aside = trial
+            if found > 0 or (found == 0 and not is_ignored):
+                aside = trial
             if found == 0 and not is_driven(_rows(suspect), 1.0 * odd[:, self.inputs]):
-                doubtful |= cells & (far | alone)
-        return replace(self, bad=self.bad | (aside & odd), doubtful=doubtful)
+                unproved |= cells & (far | alone)
+        # Without evidence, a cell is not worth a word beside the input's real moves.
+        slight = unproved & (abs(offsets) < np.ptp(self._without(aside | unproved), axis=0))
+        bad = self.bad | (aside & odd & ~slight)
+        return replace(self, bad=bad, doubtful=unproved & ~bad & ~slight)
 
     def _notes(self, cells: np.ndarray, columns: Sequence[int], phrase: str) -> list[str]:
         log, notes = self.raw, []
