@@ -27,7 +27,7 @@ _SENSOR = 1e-4
 # Some filters expect noise in each state. The others forget, which suits chains of integrators
 # in any coordinates. The first does neither, and so ends as the best free run.
 _NOISES = np.concatenate([[0], np.geomspace(1e-8, 1, 8), np.zeros(7)])
-_FADINGS = np.concatenate([np.ones(9), 1 + np.geomspace(0.02, 2, 7)])
+_FADINGS = np.concatenate([np.ones(9), 1 + np.geomspace(0.02, 10, 7)])
 _CHECKED = 64  # rows between checks of the fixed steps against the solver
 
 
@@ -41,10 +41,10 @@ def predicted_states(
     integrator, time = Integrator(system), log.time[0] + sampled.time
     usual = usual_states(system).centre if start is None else start
     states, failure = np.empty((len(log), len(usual))), None
-    early = rows[:horizon]  # no measurement is old enough for these
-    states[:horizon] = integrator.advance(usual, sampled[: early[-1] + 1], time[: early[-1] + 1])[
-        0
-    ][early]
+    early = slice(rows[horizon - 1] + 1)  # no measurement is old enough for these
+    states[:horizon] = integrator.advance(usual, _ending(sampled[early]), time[early])[0][
+        rows[:horizon]
+    ]
     estimates = _estimates(system, sampled, rows, horizon, start)
     for k, estimate in enumerate(estimates, horizon):
         stretch = slice(rows[k - horizon], rows[k] + 1)
@@ -66,7 +66,7 @@ def _estimates(
     if start is None:
         start = Readout(system, program.parameters).guess(constants, sampled[:1], ranges.centre)
     states, covariances = np.tile(start[:, None], count), np.tile(unit, (count, 1, 1))
-    ahead: deque[np.ndarray] = deque()
+    ahead: deque[np.ndarray] = deque()  # each filter's predictions that are not yet due
     errors, best = np.zeros((2, len(program.residuals), count)), 0
     for k in range(len(rows) - horizon):
         row, following, end = rows[[k, k + 1, k + horizon]]
@@ -80,6 +80,7 @@ def _estimates(
         ).recorded[0]
         if k & (k - 1) == 0:  # at each power of 2, so that the start is forgotten
             errors[0], errors[1] = errors[1], 0
+        # Errors one row ahead count too, since those far ahead overlap and so say less.
         errors[1] += residuals[:, :count] ** 2 + residuals[:, count:] ** 2
         totals = np.log(errors.sum(axis=0) + np.finfo(float).tiny).sum(axis=0)
         best = int(np.fmin(totals, np.inf).argmin())

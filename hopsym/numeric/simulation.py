@@ -260,9 +260,7 @@ def predictions(
     # The filters are still settling in the first rows, and may stray.
     scored = log.time[unscored:], states[unscored:], inputs[unscored:]
     outside = breach(system, system.signals, *scored)
-    return replace(
-        _scored(system, log, states, inputs, unscored, failure, outside), horizon=horizon
-    )
+    return _scored(system, log, states, inputs, unscored, failure, outside, horizon)
 
 
 def check_warmup(warmup: int) -> None:
@@ -291,6 +289,7 @@ def _scored(
     warmup: int,
     failure: Failure | None,
     outside: Failure | None,
+    horizon: int | None = None,
 ) -> Simulation:
     """The states' equations have their `failure`, and the signals' may be `outside` a domain."""
     signals, measured = system.signals, list(system.measured)
@@ -307,8 +306,9 @@ def _scored(
         notes.append(
             f"all measurements lie within the {warmup} warm-up rows; lower {option('warmup')}."
         )
-    notes += _range_notes(system, log, response)
-    return Simulation(system, log, response, states, warmup, scores, tuple(notes), failure)
+    settled = replace(response, values=values[warmup:]) if horizon else response
+    notes += _range_notes(system, log, settled)
+    return Simulation(system, log, response, states, warmup, scores, tuple(notes), failure, horizon)
 
 
 def _warm_up(system: System, log: Log, rows: int) -> Problem:
