@@ -54,7 +54,9 @@ class Screened:
             *self._notes(self.bad, self.measured, "set aside {} as bad"),
             *self._notes(self.bad, self.inputs, "bridged {}, to which nothing responds"),
         ]
-        notes[-1:] = [f"{note} {option('outliers', 'keep')} keeps them." for note in notes[-1:]]
+        notes[-1:] = [
+            f"{note} {option('outliers', 'keep')} keeps every cell." for note in notes[-1:]
+        ]
         notes += self._notes(
             self.doubtful, self.inputs, "kept {} of no plain effect, though far out"
         )
