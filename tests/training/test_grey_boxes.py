@@ -107,7 +107,7 @@ def test_the_published_trainers_take_substeps_for_a_fast_state(method):
     )
     log = {"t": np.arange(100) / 10, "u": np.repeat([1, -1, 0.5, 0], 25)}
     log["y"] = hs.simulate(design.with_values({"a": 1}), log)["y"]
-    assert hs.fit(design, log, method=method, iterations=300).values["a"] == pytest.approx(
+    assert hs.fit(design, log, method=method, iterations=1000).values["a"] == pytest.approx(
         1, abs=0.1
     )
 

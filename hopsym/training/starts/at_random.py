@@ -6,19 +6,26 @@ import sympy as sp
 from hopsym.model.forms import FilterForm, LureForm
 from hopsym.model.learned import LearnedFunction
 from hopsym.training.problem.task import Task
+from hopsym.training.starts.physical import physical_draws
 
 _GENTLEST, _STEEPEST = 0.7, 10  # of a learned function's neuron, across half the range
 
 
 def random_weights(task: Task, random: np.random.Generator, count: int) -> np.ndarray:
     """Return (unknowns, count). The first keeps every value or start that the spec gives."""
-    system, ranges = task.system, task.problem.parameters
+    system = task.system
     if system.lure:
         drawn = [_lure(task, system.lure, random) for _ in range(count)]
     elif system.filters:
         drawn = [_filters(task, system.filters, random) for _ in range(count)]
     else:
-        drawn = [_physical(task, random) for _ in range(count)]
+        drawn = list(physical_draws(task, random, count).parameters)
+    return completed(task, drawn, random)
+
+
+def completed(task: Task, drawn: list[np.ndarray], random: np.random.Generator) -> np.ndarray:
+    """Put in the learned functions, the dead times and what the spec gives."""
+    system, ranges = task.system, task.problem.parameters
     for values in drawn:
         for function in system.learned:
             _learned(task, values, function, random)
@@ -103,20 +110,3 @@ def _learned(
     place(task, values, sp.ImmutableMatrix(gains), drawn)
     place(task, values, sp.ImmutableMatrix(biases), -(drawn * centres).sum(axis=1, keepdims=True))
     place(task, values, sp.ImmutableMatrix(heights), 0.01 * random.normal(size=steepness.shape))
-
-
-def _physical(task: Task, random: np.random.Generator) -> np.ndarray:
-    """Scatter about the start. Without one, try powers of the plant's rate, and signals' levels."""
-    ranges, count = task.problem.parameters, len(task.unknowns)
-    rate = 0.5 if task.system.dt else task.signals.rate
-    guess = rate ** random.integers(0, 3, count) * np.exp(1.5 * random.normal(size=count))
-    guess *= np.where(random.random(count) < 0.85, 1, -1)
-    levels = task.signals.means(list(task.signals.spans))
-    guess = np.where(random.random(count) < 0.1, random.choice(levels, count), guess)
-    near = task.given * np.exp(random.random() * random.normal(size=count))
-    values = np.where(np.isfinite(near) & (near != 0), near, guess)
-    with np.errstate(invalid="ignore"):
-        between = ranges.lower + (ranges.upper - ranges.lower) * random.random(count)
-    inside = np.where(values < ranges.lower, ranges.lower + abs(values), ranges.upper - abs(values))
-    inside = np.where(np.isfinite(between), between, inside)
-    return np.where((values < ranges.lower) | (values > ranges.upper), inside, values)
