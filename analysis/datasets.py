@@ -67,8 +67,10 @@ CASES = {
         tests=("test",), published="", without=("hold", "feedback"), rows=8192
     ),
     "Wiener-Hammerstein, mV": Case("wh", "wh", factor=1e3, published="43.4"),
+    "Wiener-Hammerstein, Lur'e, mV": Case("wh-lure", "wh", factor=1e3, published="43.4"),
     "EMPS, mm": _EMPS,
     "EMPS, grey box, mm": _EMPS._replace(spec="emps-grey"),
+    "EMPS, learned friction, mm": _EMPS._replace(spec="emps-learned"),
     "Drives, low": Case("ced", "ced_low", warmup=10, published="0.224"),
     "Drives, high": Case("ced", "ced_high", warmup=10, published="0.384"),
     "Hair dryer": Case("hairdryer", "hairdryer"),
@@ -76,4 +78,12 @@ CASES = {
     "Reactor": Case("cstr", "cstr"),
     "Aeropendulum, degrees": Case("aeropendulum", "aeropendulum"),
     "Aeropendulum, uneven stamps": Case("aeropendulum", "aeropendulum_jitter"),
+}
+
+EVERYDAY = {
+    "House, °C": Case("house", "house"),
+    "Office, ppm": Case("office", "office"),
+    "Steam generator": Case("steam", "steam"),
+    "CD player arm": Case("cdarm", "cdarm"),
+    "Industrial dryer": Case("dryer", "dryer"),
 }

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from hopsym.numeric.objective import Objective, Quadratic
+from hopsym.numeric.problem import Problem
 
 Watch = Callable[["Descent"], bool | None]
 """Called after each iteration. It may return True to stop the descent."""
@@ -38,6 +39,17 @@ class Descent:
     @property
     def loss(self) -> float:
         return self.history[-1]
+
+    @property
+    def problem(self) -> Problem:
+        return self.objective.problem
+
+    def on(self, problem: Problem) -> "Descent":
+        return replace(self, objective=replace(self.objective, problem=problem))
+
+    def penalised(self, factor: float) -> "Descent":
+        penalty = factor * self.objective.penalty
+        return replace(self, objective=replace(self.objective, penalty=penalty))
 
     def run(
         self, iterations: int, tolerance: float = 1e-3, watch: Watch | None = None

@@ -59,16 +59,18 @@ class Objective:
 
     def costs(self, candidates: np.ndarray) -> np.ndarray:
         """Return the penalty and the barrier, which need no simulation."""
-        costs = self._ridge @ (candidates - self.ranges.centre[:, None]) ** 2
+        costs = self.ridge @ (candidates - self.ranges.centre[:, None]) ** 2
         return costs + self.barrier.values(candidates) if self.barrier else costs
 
     def values(self, losses: np.ndarray, costs: np.ndarray) -> np.ndarray:
         return np.fmin(np.log(losses + self.floor) + costs, np.inf)
 
     def model(self, candidate: np.ndarray) -> Quadratic:
-        penalty = Quadratic(self._ridge * (candidate - self.ranges.centre), np.diag(self._ridge))
-        model = self._gauss_newton(candidate).plus(penalty)
-        return model.plus(self.barrier.model(candidate)) if self.barrier else model
+        return self._gauss_newton(candidate).plus(self.model_of_costs(candidate))
+
+    def model_of_costs(self, candidate: np.ndarray) -> Quadratic:
+        penalty = Quadratic(self.ridge * (candidate - self.ranges.centre), np.diag(self.ridge))
+        return penalty.plus(self.barrier.model(candidate)) if self.barrier else penalty
 
     def _gauss_newton(self, candidate: np.ndarray) -> Quadratic:
         """Model log(loss), adding up JᵀJ block by block."""
@@ -101,5 +103,5 @@ class Objective:
         return Quadratic(gram[-1, :-1], gram[:-1, :-1], second_order if keep else np.zeros_like)
 
     @cached_property
-    def _ridge(self) -> np.ndarray:
+    def ridge(self) -> np.ndarray:
         return self.penalty * self.ranges.prior_weight / self.ranges.size**2

@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from hopsym.numeric.delays import WithDelays, delayed
 from hopsym.numeric.evaluator import Evaluator, Record
+from hopsym.numeric.noise import Noise, filtered
 from hopsym.numeric.sampled_log import SampledLog
 from hopsym.numeric.solver.evaluator import Adaptive
 from hopsym.numeric.solver.runner import ROUGH, USUAL, Accuracy
@@ -63,6 +65,10 @@ class Problem:
     states: Ranges
     segments: tuple[Segment, ...]
     substeps: int = 1
+    noise: Noise | None = None
+    """If given, the loss is that of the innovations, and `trace` alone gives the residuals."""
+    at_rest: tuple[tuple[int, np.ndarray], ...] = ()
+    """The logs that start at rest. Each state's first rate, by these weights, is a residual too."""
 
     @property
     def varying(self) -> int:
@@ -122,6 +128,9 @@ class Problem:
 
     def losses(self, candidates: np.ndarray) -> np.ndarray:
         """Return each candidate's loss, which is infinite if its simulation overflows."""
+        if self.noise or self.at_rest:
+            innovations = self.residuals(candidates)
+            return np.fmin(np.einsum("ij,ij->j", innovations, innovations) / self.count, np.inf)
         values = self.all_parameters(candidates)
         squares = [
             self._delaying.run(values, candidates[self.state_entries(k)], sampled, self.substeps)[0]
@@ -137,8 +146,34 @@ class Problem:
         values, parts = self.all_parameters(candidates), []
         for k, (*_, sampled) in enumerate(self.segments):
             states = candidates[self.state_entries(k)]
-            parts.append(self._delaying.run(values, states, sampled, self.substeps, "residuals")[2])
-        return np.concatenate(parts).reshape(-1, candidates.shape[1])
+            run = self._delaying.run(values, states, sampled, self.substeps, "residuals")
+            residuals = run.recorded.reshape(-1, candidates.shape[1])
+            parts.append(self.whiteners[k] @ residuals if self.noise else residuals)
+            if (weights := self._rest_weights(k)) is not None:
+                moved = self.evaluator.run(values, states, sampled.held_first, self.substeps).final
+                parts.append(weights[:, None] * (moved - states))
+        return np.concatenate(parts)
+
+    @cached_property
+    def plain(self) -> Self:
+        """The problem whose loss is the NMSE."""
+        return replace(self, noise=None, at_rest=())
+
+    @property
+    def is_coloured(self) -> bool:
+        return self.noise is not None and not self.noise.is_white
+
+    def noise_at(self, candidate: np.ndarray, order: int, floor: float) -> Noise:
+        return Noise.fitted(self.traces(candidate, "residuals"), self.known, order, floor)
+
+    @cached_property
+    def known(self) -> list[np.ndarray]:
+        """For each segment, (rows, signals): where there is a measurement."""
+        return [segment.sampled.weights > 0 for segment in self.segments]
+
+    @cached_property
+    def whiteners(self) -> list[csr_array]:
+        return [self.noise.matrix(known) for known in self.known] if self.noise else []
 
     def trace(self, candidate: np.ndarray, record: Record) -> np.ndarray:
         """Return `traces`, with the segments one after another."""
@@ -158,15 +193,42 @@ class Problem:
 
     def jacobian_blocks(self, candidate: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         """Yield a segment's index and some of its rows of `Evaluator.differentiate`."""
-        values, n = self.all_parameters(candidate), len(self.states.centre)
-        for k, (*_, sampled) in enumerate(self.segments):
-            tangents = np.eye(n, self.varying + n + 1, self.varying)
-            tangents[:, -1] = candidate[self.state_entries(k)]
-            for block in _blocks(sampled, tangents.shape[1] * sampled.weights.shape[1]):
-                rows, tangents = self._delaying.differentiate(
-                    values, tangents, block, self.substeps
-                )
+        for k in range(len(self.segments)):
+            blocks = self.sensitivities(candidate, k)
+            for rows in filtered(self.whiteners[k], blocks) if self.noise else blocks:
                 yield k, rows
+            if len(rows := self.rest_rows(candidate, k)):
+                yield k, rows
+
+    def rest_rows(self, candidate: np.ndarray, segment: int) -> np.ndarray:
+        if (weights := self._rest_weights(segment)) is None:
+            return self._tangents(candidate, segment)[:0]
+        return weights[:, None] * self.first_move(candidate, segment)
+
+    def sensitivities(self, candidate: np.ndarray, segment: int) -> Iterator[np.ndarray]:
+        """Yield the blocks of the residuals themselves."""
+        values, tangents = self.all_parameters(candidate), self._tangents(candidate, segment)
+        sampled = self.segments[segment].sampled
+        for block in _blocks(sampled, tangents.shape[1] * sampled.weights.shape[1]):
+            rows, tangents = self._delaying.differentiate(values, tangents, block, self.substeps)
+            yield rows
+
+    def first_move(self, candidate: np.ndarray, segment: int) -> np.ndarray:
+        """Return such a block for each state's change in one step of the first input."""
+        values, before = self.all_parameters(candidate), self._tangents(candidate, segment)
+        held = self.segments[segment].sampled.held_first
+        return self.evaluator.differentiate(values, before, held, self.substeps)[1] - before
+
+    def _tangents(self, candidate: np.ndarray, segment: int) -> np.ndarray:
+        n = len(self.states.centre)
+        tangents = np.eye(n, self.varying + n + 1, self.varying)
+        tangents[:, -1] = candidate[self.state_entries(segment)]
+        return tangents
+
+    def _rest_weights(self, segment: int) -> np.ndarray | None:
+        log, start, _, sampled = self.segments[segment]
+        weights = None if start else dict(self.at_rest).get(log)
+        return None if weights is None else weights / (sampled.usual_step or 1)
 
     def adaptive(self, accuracy: Accuracy = USUAL, *, keeps_to_domain: bool = False) -> Self:
         """Return the problem with the accurate solver in place of fixed substeps."""

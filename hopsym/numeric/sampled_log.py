@@ -40,6 +40,13 @@ class SampledLog:
     def usual_step(self) -> float:
         return float(np.median(self.steps[: max(len(self) - 1, 1)]))
 
+    @cached_property
+    def held_first(self) -> "SampledLog":
+        """One usual step of the first row's inputs, with nothing measured."""
+        curves, samples = np.zeros_like(self.curves[:1]), np.zeros_like(self.samples[:1])
+        curves[..., 0] = samples[:, : curves.shape[1]] = self.inputs[0]
+        return SampledLog(np.zeros(1), np.array([self.usual_step]), curves, samples, np.ones(1))
+
     @property
     def inputs(self) -> np.ndarray:
         return self.samples[:, : self.curves.shape[1]]

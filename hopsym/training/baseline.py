@@ -11,7 +11,10 @@ from hopsym.model.parameters import Role
 from hopsym.model.system import System
 from hopsym.numeric.simulation import Simulation, run_from
 from hopsym.symbolic.walk import symbols_in
+from hopsym.training.multistart.stages import Stages
+from hopsym.training.multistart.straight import refined_linear
 from hopsym.training.options import Options
+from hopsym.training.problem.initial_states import with_first_rows_weighted
 from hopsym.training.problem.task import Task, prepare
 from hopsym.training.problem.windows import searched_windows
 from hopsym.training.starts.linear import LinearFit, Pattern, fit_linear
@@ -35,9 +38,20 @@ def linear_runs(system: System, logs: Sequence[Log]) -> list[Simulation]:
             if not smaller.loss < 2 * linear.loss:
                 break
             linear = smaller
+        linear = _on_all_rows(linear)
         model = linear.task.model(linear.problem, linear.candidate, Options())
     starts = linear.candidate[linear.problem.varying :].reshape(len(logs), -1)
     return [run_from(model, log, start) for log, start in zip(logs, starts, strict=True)]
+
+
+def _on_all_rows(linear: LinearFit) -> LinearFit:
+    stages = Stages(linear.task, Options())
+    descent = refined_linear(linear, stages.options)[1].descent
+    if not descent.problem.has_rows_of(linear.task.problem):
+        descent = stages.train(stages.moved(descent, linear.task.problem), 10, 1e-2)
+    if heavier := with_first_rows_weighted(descent):
+        descent = heavier.run(40)
+    return replace(linear, problem=descent.problem.plain, candidate=descent.candidate)
 
 
 def _of_order(task: Task, order: int) -> LinearFit:
@@ -47,4 +61,4 @@ def _of_order(task: Task, order: int) -> LinearFit:
     links, driven = np.ones((order, order), bool), np.tile(is_input, (order, 1))
     pattern = Pattern(links, driven, np.array(reads, bool) & is_input)
     linear = fit_linear(task, pattern, searched_windows(task))
-    return linear.on(linear.task.problem, 10).with_first_rows_weighted()
+    return linear

@@ -30,7 +30,7 @@ from hopsym.training.published.separately import train_separately
 from hopsym.training.published.spsa import perturb
 from hopsym.training.report import Fit
 from hopsym.training.starts.learned import is_unscaled, scaled_like, straightened
-from hopsym.training.uncertainty import standard_errors
+from hopsym.training.uncertainty import standard_errors, with_bias
 
 _OTHER_TRAINERS = {"ga": evolve, "spsa": perturb}
 
@@ -182,7 +182,8 @@ def _result(task: Task, options: Options, outcome: Outcome, tests: list[Log], wa
     problem, candidate, names = outcome.problem, outcome.candidate, [p.name for p in task.unknowns]
     model, notes = _checked(task, options, outcome)
     constants = [] if model.network else [p.name for p in task.unknowns if not p.prior_weight]
-    errors = dict(zip(names, standard_errors(problem, candidate), strict=True)) if constants else {}
+    errors = dict(zip(names, _errors(task, options, outcome), strict=True)) if constants else {}
+    estimate = outcome.searched if task.has_prior else None
     whole = carried(task, candidate, problem, task.problem)
     return Fit(
         system=model,
@@ -195,12 +196,26 @@ def _result(task: Task, options: Options, outcome: Outcome, tests: list[Log], wa
         ),
         history=np.array(outcome.history),
         trained_nmse=problem.loss(candidate),
-        held_back_nmse=outcome.held_back,
+        held_back_nmse=estimate.expected_nmse if estimate else None,
         why_not_stable=outcome.why_not_stable,
         standard_errors={name: float(errors[name]) for name in constants},
         remarks=(*task.signals.notes, *outcome.notes, *notes),
         is_free_run=options.horizon == "free-run" and problem.has_rows_of(task.problem),
     )
+
+
+def _errors(task: Task, options: Options, outcome: Outcome) -> np.ndarray:
+    errors = standard_errors(outcome.posterior)
+    if options.horizon == "free-run":
+        return errors
+    free = prepare(task.system, task.logs, evaluator=options.evaluator)
+    start = carried(task, outcome.candidate, outcome.problem, task.problem)
+    if not free.problem.loss(start) < 1:
+        return errors
+    unbiased = Multistart(free, Options(jobs=1), Progress()).run(
+        start[: len(free.problem.ranges.size)]
+    )
+    return with_bias(errors, start[: len(errors)], unbiased.posterior)
 
 
 def _train(task: Task, options: Options, progress: Progress) -> Outcome:
@@ -230,7 +245,7 @@ def _by_method(task: Task, options: Options, progress: Progress, *, safe: bool) 
 def _checked(task: Task, options: Options, outcome: Outcome) -> tuple[System, list[str]]:
     """Prove what is required of the very numbers that will be saved."""
     problem, candidate = outcome.problem, outcome.candidate
-    model = task.model(problem, candidate, options, outcome.penalty)
+    model = task.model(problem, candidate, options, outcome.posterior.descent.objective.penalty)
     claims, notes = set(options.require), []
     if model.filters and not options.stabilise:
         claims.add("stable")

@@ -1,11 +1,15 @@
 """What every trainer returns."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from hopsym.errors import InputError
+from hopsym.numeric.marquardt import Descent
+from hopsym.numeric.objective import Objective
 from hopsym.numeric.problem import Problem
+from hopsym.training.posterior import Posterior
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,11 +18,16 @@ class Outcome:
     candidate: np.ndarray
     history: tuple[float, ...]
     """The NMSE after each iteration or generation."""
-    penalty: float = 0.0
-    held_back: float | None = None
-    """The cross-validated NMSE."""
+    final: Posterior | None = None
+    """What Levenberg-Marquardt ended on, with its noise model and its prior."""
+    searched: Posterior | None = None
+    """The same on the rows that were searched, which is cheaper on a long log."""
     why_not_stable: str = ""
     notes: tuple[str, ...] = ()
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        return self.final or Posterior(Descent(Objective(self.problem), self.candidate).run(0))
 
 
 def all_overflow() -> InputError:

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hopsym.training.multistart.cross_validation import held_back_loss
 
 import hopsym as hs
 from analysis.plants import narendra_log
@@ -10,7 +11,6 @@ from hopsym.numeric.objective import Objective
 from hopsym.training.constraints import rejection as rejection
 from hopsym.training.constraints.barrier import LogBarrier
 from hopsym.training.constraints.inequalities import LureStability
-from hopsym.training.multistart.cross_validation import held_back_loss
 from hopsym.training.problem.task import prepare
 
 

@@ -60,7 +60,8 @@ class LureStability:
         A, B, C = self._matrices(weights)
         size, rate, (n, m) = self.state_sizes, self.task.signals.rate, B.shape[1:]
         A = A * (size / size[:, None] / rate) - slack[:, None, None] * np.eye(n)
-        B, C = B * (self.task.lure.activation.sector / size[:, None] / rate), C * size
+        reach, sector = self.task.reach, self.task.lure.activation.sector
+        B, C = B * (reach * sector / size[:, None] / rate), C * (size / reach)
         P, multipliers = _symmetric(own, n), own[:, n * (n + 1) // 2 :]
         diagonals = multipliers.reshape(len(own), -1, m, 1).swapaxes(0, 1) * np.eye(m)
         inequality = (lmis.circle if self.contracting else lmis.popov)(A, B, C, P, *diagonals)

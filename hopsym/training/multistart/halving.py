@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -17,19 +17,17 @@ from hopsym.training.problem.windows import (
     first_states,
     longer_windows,
     searched_rows,
-    searched_windows,
 )
 from hopsym.training.progress import Progress
 from hopsym.training.starts.at_random import random_weights
-from hopsym.training.starts.guesses import initial_guesses
+from hopsym.training.starts.guesses import Starts
 
 # The first penalty, times the number of measurements to spare. A path through filters is a product
 # of many weights, which a penalty would press to 0 for good.
 _PRIOR, _FILTER_PRIOR = 10.0, 1.5
 _MOST_FIRST_PENALTY = 0.03
-EARLY_SHARE = (
-    0.1  # of the penalty, while starts compete, or it would silence neurons before they find a use
-)
+# Of the penalty, while starts compete, or it would silence neurons before they find a use.
+EARLY_SHARE = 0.1
 _SURVIVORS = 3
 # A network can pass through every point of a short log, so an NMSE below this earns it little.
 _SCARCE_FLOOR = 1e-3
@@ -42,12 +40,16 @@ class SuccessiveHalving:
     random: np.random.Generator
     _untrained: list[Descent] = field(default_factory=list)
 
+    @cached_property
+    def starts(self) -> Starts:
+        return Starts(self.stages.task)
+
     def survivors(self) -> list[Descent]:
         """Compete on long windows and, if that fits poorly, on short ones that then lengthen."""
         task, stages = self.stages.task, self.stages
         count = stages.options.restarts or (12 if task.problem.varying <= 200 else 4)
         self.progress.begin("Trying starts")
-        survivors = self._halved(long := searched_windows(task), count)
+        survivors = self._halved(long := self.starts.windows, count)
 
         length = max(16, 4 * min(len(task.system.states), 12))
         poor = survivors[0].loss > POOR or task.signals.trending or not task.system.network
@@ -87,7 +89,7 @@ class SuccessiveHalving:
 
     def _halved(self, windows: Problem, count: int) -> list[Descent]:
         stages = self.stages
-        starts = initial_guesses(stages.task, windows, count, self.random)
+        starts = self.starts.drawn(windows, count, self.random)
         descents = [self.descent(*start) for start in starts]
         self._untrained.append(descents[0])
         self.progress.best = self.progress.best or starts[0]

@@ -9,10 +9,10 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from hopsym.numeric.marquardt import Descent, Watch
+from hopsym.numeric.noise import ORDER
 from hopsym.numeric.problem import Problem
 from hopsym.training.constraints.barrier import enter
 from hopsym.training.constraints.requirements import Requirements
-from hopsym.training.multistart.cross_validation import held_back_loss
 from hopsym.training.options import Options
 from hopsym.training.problem.task import Task
 from hopsym.training.problem.windows import carried, searched_rows
@@ -20,23 +20,8 @@ from hopsym.training.problem.windows import carried, searched_rows
 T = TypeVar("T")
 
 NEGLIGIBLE = 1e-12  # an NMSE at which nothing is left to gain
-_PENALTY_STEP = 10**0.5
-_MOST_PENALTY_STEPS = 6
-_HANDICAP = 1.07  # by how much a penalty must beat the next larger one
 _FAST = 0.05  # a gain in log(loss) over five iterations
 POOR = 5e-3  # an NMSE that is a fair part of most signals' variance
-
-
-@dataclass(frozen=True, eq=False)
-class Validated:
-    descent: Descent
-    held_back: float
-    """The cross-validated NMSE."""
-
-    @property
-    def optimism(self) -> float:
-        """By how much the held-back error exceeds the error in training."""
-        return max(self.held_back / (self.descent.loss + NEGLIGIBLE), 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +71,8 @@ class Stages:
             descent.objective, problem=new, penalty=descent.objective.penalty * share
         )
         candidate = carried(self.task, descent.candidate, old, new)
-        return replace(descent, objective=objective, candidate=candidate)
+        descent = replace(descent, objective=objective, candidate=candidate)
+        return reweighted(descent, ORDER if old.is_coloured else 0) if old.noise else descent
 
     def lengthened(
         self, descent: Descent, steps: list[Problem], watch: Watch | None = None
@@ -107,27 +93,6 @@ class Stages:
     def inside(self, claims: Collection[str], descents: Iterable[Descent]) -> list[Descent]:
         """Return those descents that can be moved inside the claims' inequalities."""
         return list(filter(None, self.each(partial(self.constrained, claims=claims), descents)))
-
-    def validated(self, descent: Descent) -> Validated:
-        return Validated(descent, held_back_loss(descent.objective, descent.candidate))
-
-    def with_best_penalty(self, descent: Descent) -> Validated:
-        """Walk the penalty up, and down, for as long as the held-back error rewards it."""
-        first = self.validated(descent)
-        best, least = first, first.held_back
-        for direction in (1, -1):
-            last = first
-            for steps in range(direction, direction * _MOST_PENALTY_STEPS, direction):
-                trial = penalised(last.descent, _PENALTY_STEP**direction)
-                last = self.validated(self.train(trial, 20, 1e-2))
-                if (merit := last.held_back / _HANDICAP**steps) < least:
-                    best, least = last, merit
-                # Upward, one poor step is forgiven: errors on held-back data are noisy.
-                if merit > least * (_HANDICAP**3 if direction > 0 else 1):
-                    break
-            if best.held_back < first.held_back:
-                break
-        return best
 
     @property
     def effort(self) -> float:
@@ -163,9 +128,17 @@ def ranked(descents: Sequence[Descent]) -> list[Descent]:
     return sorted(descents, key=lambda descent: (descent.loss > 10 * least, descent.value))
 
 
-def penalised(descent: Descent, factor: float) -> Descent:
-    objective = descent.objective
-    return replace(descent, objective=replace(objective, penalty=factor * objective.penalty))
+def reweighted(descent: Descent, order: int) -> Descent:
+    """Fit a noise model of at most this order to the residuals. The loss is then their NMSE."""
+    problem, candidate = descent.problem.plain, descent.candidate
+    nmse, noise = (
+        problem.loss(candidate),
+        problem.noise_at(candidate, order, descent.objective.floor),
+    )
+    whitened = replace(problem, noise=noise).loss(candidate)
+    is_idle = not 0 < whitened < np.inf or noise.filters.size == 1
+    scaled = None if is_idle else noise.scaled(np.sqrt(nmse / whitened))
+    return descent.on(replace(descent.problem, noise=scaled)).run(0)
 
 
 def is_lost(longer: Descent, shorter: Descent) -> bool:

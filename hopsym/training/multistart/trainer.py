@@ -2,8 +2,9 @@
 
 1. Starts compete, by successive halving, on as much of the logs as the model's size calls for.
 2. The survivors are moved inside the required inequalities, and those for stability too.
-3. Cross-validation chooses the penalty, and gives up stability only if that costs accuracy.
-4. The winner is trained on all the data, and its properties are proved.
+3. The best is refined with a model of the noise, and with the prior that the data suggest.
+4. It stays bent only if it scores better than a linear model, and is stable unless that is costly.
+5. The winner is trained on all the data, and its properties are proved.
 
 Each descent is Levenberg-Marquardt with geodesic acceleration (`numeric.marquardt`).
 """
@@ -19,9 +20,12 @@ from hopsym.numeric.marquardt import Descent
 from hopsym.training.constraints.barrier import with_wider_margin
 from hopsym.training.constraints.requirements import BOUNDED, ONE_SIGN, Requirements, unproved
 from hopsym.training.multistart.halving import EARLY_SHARE, SuccessiveHalving
-from hopsym.training.multistart.stages import Stages, Validated, penalised, ranked
+from hopsym.training.multistart.refining import Refined, refined
+from hopsym.training.multistart.stages import Stages, ranked
+from hopsym.training.multistart.straight import bent_or_straight
 from hopsym.training.options import Options
 from hopsym.training.outcome import Outcome
+from hopsym.training.posterior import Posterior
 from hopsym.training.problem.initial_states import with_first_rows_weighted
 from hopsym.training.problem.task import Task
 from hopsym.training.problem.windows import cut_windows
@@ -56,25 +60,26 @@ class Multistart:
         for demanded in (self.options.require, (*self.options.require, ONE_SIGN)):
             constraint_sets = self._constraint_sets(frozenset(demanded))
             claims, chosen, reason = self._choose(survivors, constraint_sets)
+            if start is None:
+                chosen = bent_or_straight(self._halving, chosen, claims)
             descent = self._proved(self._polished(chosen.descent), claims, constraint_sets[-1])
             model = self.task.model(descent.objective.problem, descent.candidate, self.options)
             if not (self.task.system.continuous_lure and requirements.lost_gain(model)):
                 break
-        problem = descent.objective.problem
-        if problem.has_rows_of(self.task.problem):  # without the first rows' weights
-            problem = replace(problem, segments=self.task.problem.segments)
+        if descent.problem.has_rows_of(self.task.problem):  # without the first rows' weights
+            descent = descent.on(replace(descent.problem, segments=self.task.problem.segments))
         return Outcome(
-            problem,
+            descent.problem.plain,
             descent.candidate,
             descent.history,
-            descent.objective.penalty,
-            chosen.held_back if self.task.has_prior else None,
+            Posterior(descent.run(0)),
+            chosen.posterior,
             reason,
         )
 
     def _choose(
         self, survivors: list[Descent], constraint_sets: list[Claims]
-    ) -> tuple[Claims, Validated, str]:
+    ) -> tuple[Claims, Refined, str]:
         """Take the safest kind of model that is about as good as the freest."""
         *preferred, required = constraint_sets
         freest = cache(lambda: self._validated(self._trained(required, survivors)))
@@ -88,8 +93,8 @@ class Multistart:
                 return claims, safer, reason
             # An unstable model can follow noise, and then flatters itself when validated too.
             free = freest()
-            mark = free.held_back * free.optimism if free else np.inf
-            if safer and _about_as_good(safer.held_back, mark):
+            mark = free.posterior.expected_nmse**2 / free.posterior.nmse if free else np.inf
+            if safer and _about_as_good(safer.posterior.expected_nmse, mark):
                 return claims, safer, reason
             reason = reason or _why_not_stable(safer, free)
         if (free := freest()) is None:
@@ -123,18 +128,17 @@ class Multistart:
             trained = ranked([*trained, *halving.train_round(small, 35)])
         return [descent for descent in trained[:2] if descent.value < np.inf]
 
-    def _validated(self, trained: Sequence[Descent]) -> Validated | None:
+    def _validated(self, trained: Sequence[Descent]) -> Refined | None:
         if not trained:
             return None
         stages = self._stages
-        best = ranked(
-            stages.each(stages.settled, [penalised(d, 1 / EARLY_SHARE) for d in trained])
-        )[0]
-        if not self.task.has_prior:
-            return Validated(best, best.loss)
-        self.progress.begin("Cross-validating")
-        tuned = self.options.penalty is None
-        return stages.with_best_penalty(best) if tuned else stages.validated(best)
+        best = ranked(stages.each(stages.settled, [d.penalised(1 / EARLY_SHARE) for d in trained]))[
+            0
+        ]
+        self.progress.begin("Fitting the noise")
+        return refined(
+            stages, best, tunes_prior=self.task.has_prior and self.options.penalty is None
+        )
 
     def _polished(self, descent: Descent) -> Descent:
         self.progress.begin("Training on all rows")
@@ -151,7 +155,7 @@ class Multistart:
         descent = self._stages.lengthened(descent, steps, watch)
         iterations = int(np.clip(2e5 / descent.objective.problem.rows, 8, 200))
         descent = self._stages.train(descent, iterations, 2e-3, share=1e-3, watch=watch)
-        if descent.objective.problem.has_rows_of(task.problem) and (
+        if descent.problem.has_rows_of(task.problem) and (
             heavier := with_first_rows_weighted(descent)
         ):
             return self._stages.train(heavier, max(iterations, 40), 2e-3, share=1e-3, watch=watch)
@@ -185,10 +189,10 @@ def _about_as_good(error: float, other: float) -> bool:
     return error <= max(2 * other, 1e-8)
 
 
-def _why_not_stable(stable: Validated | None, free: Validated | None) -> str:
+def _why_not_stable(stable: Refined | None, free: Refined | None) -> str:
     if stable is None or free is None:
         return "no stable model was found"
     return (
-        f"the best stable model had an NMSE of {stable.held_back:.2g} on held-back rows, "
-        f"against {free.held_back:.2g}"
+        f"the best stable model's expected NMSE was {stable.posterior.expected_nmse:.2g}, "
+        f"against {free.posterior.expected_nmse:.2g}"
     )

@@ -23,11 +23,11 @@ def with_first_rows_weighted(descent: Descent) -> Descent | None:
     problem, candidate = descent.objective.problem, descent.candidate.copy()
     weights, size = candidate[: problem.varying], len(problem.ranges.size)
     early = replace(
-        problem,
+        problem.plain,
         parameters=problem.parameters._replace(lower=weights, upper=weights),
         segments=tuple(s._replace(sampled=s.sampled[:WARMUP]) for s in problem.segments),
     )
-    if early.count < 4 * (size - problem.varying):
+    if problem.is_coloured or early.count < 4 * (size - problem.varying):
         return None
     warmed = Descent(Objective(early, floor=descent.objective.floor), candidate[:size]).run(15)
     ratio = descent.loss / (warmed.loss + descent.objective.floor)

@@ -24,10 +24,15 @@ MatrixSizes = Iterator[tuple[sp.ImmutableMatrix, np.ndarray]]
 
 
 def expected_ranges(
-    system: System, unknowns: Sequence[Parameter], signals: Signals
+    system: System, unknowns: Sequence[Parameter], signals: Signals, reach: float = 1.0
 ) -> tuple[Ranges, Ranges]:
-    """Return the ranges of the unknown parameters, and of an initial state."""
+    """Return the ranges of the unknown parameters, and of an initial state.
+
+    A neuron's argument is expected to be as large as `reach`.
+    """
     network, states = system.network, _state_ranges(system, signals)
+    state_reach = reach if system.lure and not system.lure.has_hidden_layer else 1
+    states.size[:] *= state_reach
     ranges = Ranges.unbounded(np.zeros(len(unknowns)), np.ones(len(unknowns)))
     position = {unknown.symbol: index for index, unknown in enumerate(unknowns)}
     for index, unknown in enumerate(unknowns):
@@ -48,7 +53,7 @@ def expected_ranges(
     if network is None:
         return ranges, states
 
-    for matrix, sizes in _weight_sizes(system, signals, states.size):
+    for matrix, sizes in _weight_sizes(system, signals, states.size, reach):
         for at, entry in matrix.todok().items():
             for index in (position[name] for name in entry.free_symbols if name in position):
                 ranges.size[index] = sizes[at]
@@ -60,6 +65,8 @@ def expected_ranges(
         if scaling.scale in position:
             index = position[scaling.scale]
             ranges.centre[index] = ranges.size[index] = deviation
+            if scaling.signal in system.measured:
+                ranges.centre[index] = ranges.size[index] = deviation / state_reach
             ranges.lower[index] = _LEAST_SCALE * deviation
     return ranges, states
 
@@ -97,12 +104,12 @@ def _input_sizes(system: System, signals: Signals) -> np.ndarray:
     return np.hypot(inputs.centre, inputs.size)
 
 
-def _weight_sizes(system: System, signals: Signals, x: np.ndarray) -> MatrixSizes:
+def _weight_sizes(system: System, signals: Signals, x: np.ndarray, reach: float) -> MatrixSizes:
     """A weight takes the usual size of its source to that of its target."""
     measured = dimensionless(system, signals, system.logged_names[len(system.inputs) :])
     u, y = _input_sizes(system, signals), np.hypot(measured.centre, measured.size)
     if lure := system.lure:
-        neurons = np.ones(lure.C.rows)
+        neurons = np.full(lure.C.rows, reach)
         targets = {"x": x if lure.dt else signals.rate * x, "h": neurons, "y": y}
         sources = {"x": x, "h": neurons, "u": u, "1": np.ones(1)}
         for letter in "AFHDBJCGd":  # a shared weight takes its last size, that in a neuron

@@ -39,6 +39,8 @@ class Task:
     """With one segment for each log."""
     evaluator: str
     holds: tuple[Hold, ...] | None = None
+    reach: float = 1.0
+    """The expected size of a neuron's argument."""
 
     @property
     def network(self) -> Network:
@@ -59,6 +61,18 @@ class Task:
     def in_neurons(self) -> np.ndarray:
         """Mark the unknowns that bend the model."""
         return np.array([unknown.role == Role.NEURON for unknown in self.unknowns], dtype=bool)
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        """Number the unknowns, alike where they link one neuron with one kind of signal."""
+        groups = np.arange(len(self.unknowns))
+        if form := self.system.lure:
+            for matrix in (form.C, form.G, form.B.T, form.J.T):
+                firsts: dict[int, int] = {}
+                for (neuron, _), entry in matrix.todok().items():
+                    if (k := self.position.get(entry)) is not None:
+                        groups[k] = firsts.setdefault(neuron, k)
+        return groups
 
     @cached_property
     def free_delays(self) -> list[int]:
@@ -96,12 +110,12 @@ class Task:
     def thinned(self) -> Problem:
         return thinned(self.problem, 1 / (self.signals.rate * self.signals.step))
 
-    def at_rate(self, rate: float) -> Self:
-        """Expect the plant to move at another rate than its signals suggest."""
+    def expecting(self, rate: float, reach: float = 1.0) -> Self:
+        """Expect the plant to move at another rate than its signals suggest, or to bend less."""
         signals = replace(self.signals, rate=rate)
-        parameters, states = expected_ranges(self.system, self.unknowns, signals)
+        parameters, states = expected_ranges(self.system, self.unknowns, signals, reach)
         problem = replace(self.problem, parameters=parameters, states=states)
-        return replace(self, signals=signals, problem=problem)
+        return replace(self, signals=signals, problem=problem, reach=reach)
 
     def model(
         self, problem: Problem, candidate: np.ndarray, options: Options, penalty: float = 0.0

@@ -55,7 +55,8 @@ class LureStarts:
         task, ranges = self.task, self.task.problem.parameters
         values = ranges.centre.copy()
         linear = self.linear.recentred(self._centre(random))
-        linear = linear.with_random_tail(int(random.integers(*self._tails)), random)
+        if task.reach == 1:
+            linear = linear.with_random_tail(int(random.integers(*self._tails)), random)
         states, inputs, rates = linear.samples
         shift, change = self._coordinates(values, linear, random)
         states, rates = shift + states @ change.T, rates @ change.T
@@ -95,7 +96,7 @@ class LureStarts:
         task, network = self.task, self.task.network
         n, measured = len(network.states), network.measured_names
         layered = task.lure.has_hidden_layer
-        wanted = np.ones(n) if layered else _log_uniform(random, _REACH[0], 1, n)
+        wanted = np.ones(n) if layered else task.reach * _log_uniform(random, _REACH[0], 1, n)
         deviations = np.sqrt(np.mean(linear.samples[0] ** 2, axis=0))
         shift, change = np.zeros(n), np.diag(wanted / np.maximum(deviations, 1e-3))
 
@@ -137,7 +138,11 @@ class LureStarts:
             from_inputs /= signals.std(axis=0) + 1e-9
             directions *= np.where(from_inputs.any(axis=1), reads_states, 1)[:, None]
             arguments = states @ directions.T + signals @ from_inputs.T
-        gains = _log_uniform(random, *_REACH, len(directions)) / (arguments.std(axis=0) + 1e-9)
+        gains = (
+            task.reach
+            * _log_uniform(random, *_REACH, len(directions))
+            / (arguments.std(axis=0) + 1e-9)
+        )
         centres = random.permuted(arguments, axis=0)[0]
         place(task, values, form.C, gains[:, None] * directions)
         place(task, values, form.G, gains[:, None] * from_inputs)

@@ -17,7 +17,6 @@ from hopsym.numeric.objective import Objective
 from hopsym.numeric.problem import Problem
 from hopsym.specs.builders import lure
 from hopsym.symbolic.names import symbol
-from hopsym.training.problem.initial_states import with_first_rows_weighted
 from hopsym.training.problem.signals import filled
 from hopsym.training.problem.task import Task, prepare
 from hopsym.training.problem.windows import carried, first_states
@@ -26,7 +25,7 @@ from hopsym.training.starts.subspace import subspace_model
 _STRIDES = (1, 3, 10, 30, 100)
 _SAMPLES = 256
 _WILD = 100  # deviations
-_PENALTY = 1e-2
+PENALTY = 1e-2
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,15 +156,8 @@ class LinearFit:
         problem = replace(self.problem, segments=problem.segments)
         start = carried(self.task, self.candidate, self.problem, problem)
         problem = problem.refined(start, share=0.03, floor=1e-9, most=4)
-        descent = Descent(Objective(problem, _PENALTY), start).run(iterations, tolerance=1e-2)
+        descent = Descent(Objective(problem, PENALTY), start).run(iterations, tolerance=1e-2)
         return replace(self, problem=problem, candidate=descent.candidate)
-
-    def with_first_rows_weighted(self) -> Self:
-        """Make the initial states agree with the first rows, as the networks' do."""
-        heavier = with_first_rows_weighted(
-            Descent(Objective(self.problem, _PENALTY), self.candidate).run(0)
-        )
-        return replace(self, candidate=heavier.run(40).candidate) if heavier else self
 
 
 class Pattern(NamedTuple):
@@ -202,7 +194,7 @@ def fit_linear(task: Task, pattern: Pattern, windows: Problem) -> LinearFit:
             fit = LinearFit(linear, problem, start).with_weights(np.hstack(guess))
             substeps = 1 if max(abs(fit.poles)) * problem.step < 1 else 2
             stepped = replace(problem, substeps=substeps)
-            descent = Descent(Objective(stepped, _PENALTY), fit.candidate).run(6)
+            descent = Descent(Objective(stepped, PENALTY), fit.candidate).run(6)
             tried.append(
                 (descent.value, replace(fit, problem=stepped, candidate=descent.candidate))
             )

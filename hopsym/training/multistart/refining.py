@@ -1,0 +1,91 @@
+"""From a good least-squares fit to the most probable one: the noise, the prior and the start."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hopsym.numeric.marquardt import Descent
+from hopsym.numeric.noise import ORDER
+from hopsym.training.multistart.stages import Stages, reweighted
+from hopsym.training.posterior import Posterior
+
+_ROUNDS = 3
+_FARTHEST = 10  # the factor by which one round may change the penalty
+
+
+@dataclass(frozen=True, eq=False)
+class Refined:
+    posterior: Posterior
+    score: float
+    """The best that this model reached, on the innovations or on the free run."""
+
+    @property
+    def descent(self) -> Descent:
+        return self.posterior.descent
+
+
+def refined(stages: Stages, descent: Descent, *, tunes_prior: bool) -> Refined:
+    """Train on the innovations. If those are no noise but the model's own error, go back.
+
+    Maximum likelihood is right for a disturbance, a drift or a closed loop. But it would spend a
+    model that cannot be exact on the highest frequencies, at the cost of its free run.
+    """
+    order = ORDER if stages.options.horizon == "free-run" else 0
+    descent = replace(descent, objective=replace(descent.objective, floor=stages.enough / 10))
+    best = _alternated(stages, descent, order, tunes_prior)
+    if rests := _rests(best, stages.task.signals.rate):
+        held = best.descent.on(replace(best.problem, at_rest=rests))
+        resting = _alternated(stages, held, order, tunes_prior)
+        best = resting if resting.score < best.score + np.log(best.problem.count) else best
+    score = best.score
+    if order and not best.noise.is_white and not best.is_noise:
+        best = _alternated(stages, best.descent, 0, tunes_prior)
+    return Refined(best, min(score, best.score))
+
+
+def _alternated(stages: Stages, descent: Descent, order: int, tunes_prior: bool) -> Posterior:
+    """Fit the noise model and the prior to the weights, and the weights to them, in turn."""
+    for k in range(_ROUNDS):
+        descent = reweighted(descent, order)
+        # The prior is judged only at an optimum, from which a new noise model is far.
+        if tunes_prior and (k or not descent.problem.is_coloured):
+            descent = _with_likeliest_prior(stages, Posterior(descent))
+        before = descent.run(0).value
+        descent = stages.train(descent, 20, 1e-2)
+        if k and (before - descent.value) * descent.problem.count < 1:
+            break
+    return Posterior(descent)
+
+
+def _with_likeliest_prior(stages: Stages, posterior: Posterior) -> Descent:
+    """Take MacKay's step: weights are expected to be as large as those that the data determine.
+
+    Each neuron's links have a size of their own, so one that the data do not call for fades.
+    """
+    descent, problem, groups = posterior.descent, posterior.problem, stages.task.groups
+    ranges, base = problem.parameters, stages.task.problem.parameters.prior_weight
+    squares = base * ((descent.candidate[: problem.varying] - ranges.centre) / ranges.size) ** 2
+    determined = np.maximum(posterior.determined[: problem.varying], 0) * (base > 0)
+    usual = squares.sum() / determined.sum()
+    factor = posterior.inflation / (posterior.spare * usual) / descent.objective.penalty
+    if not np.isfinite(factor):
+        return descent
+    own = (1 + np.bincount(groups, determined)) / (1 + np.bincount(groups, squares) / usual)
+    weights = base * np.where(stages.task.in_neurons, own[groups], 1)
+    problem = replace(problem, parameters=ranges._replace(prior_weight=weights))
+    return descent.on(problem).penalised(np.clip(factor, 1 / _FARTHEST, _FARTHEST))
+
+
+def _rests(posterior: Posterior, rate: float) -> tuple[tuple[int, np.ndarray], ...]:
+    """Weigh each rate as if the distance from rest that it implies were measured on every row."""
+    problem = posterior.problem
+    if not len(problem.states.size):
+        return ()
+    states = problem.trace(posterior.descent.candidate, "states")
+    sizes = np.fmax(np.ptp(states, axis=0), 1e-3 * abs(states).max(axis=0))
+    weights = np.sqrt(problem.count) / rate / np.where(sizes > 0, sizes, problem.states.size)
+    return tuple(
+        (log, weights)
+        for k, (log, start, *_) in enumerate(problem.segments)
+        if not start and posterior.may_start_at_rest(k)
+    )
