@@ -51,6 +51,11 @@ def _manipulator(seed):
     return Split(design, plants.manipulator_log(seed), plants.manipulator_log(100 + seed))
 
 
+def _narendra(seed):
+    train, check = plants.narendra_log(10 + seed), plants.narendra_log(100 + seed, 1000)
+    return Split(hs.locally_recurrent([7, 4]), train, check)
+
+
 def _measured(case, folder, seed):
     log = hs.read_log(Path(folder) / f"{case.data}_train.csv", case.system)
     rows = min(len(log), 12_000 if case.data in ("silverbox", "wh") else len(log))
@@ -78,6 +83,7 @@ def problems(folder):
         "stage": partial(_stage, "EMPS, mm"),
         "stage, learned": partial(_stage, "EMPS, learned friction, mm"),
         "manipulator": _manipulator,
+        "Narendra": _narendra,
     }
     cases = {name: case for name, case in (CASES | EVERYDAY).items() if not case.without}
     return simulated | {name: partial(_measured, case, folder) for name, case in cases.items()}

@@ -1,6 +1,6 @@
 """What a system knows about logs: how to read them, and which ones it was trained on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 import sympy as sp
@@ -65,3 +65,17 @@ class Training:
     @property
     def widths(self) -> dict[str, float]:
         return {span.name: span.width for span in self.signals}
+
+    def after(self, earlier: "Training") -> "Training":
+        """Widen the spans to hold those of an earlier training."""
+        return replace(
+            self,
+            signals=_joined(self.signals, earlier.signals),
+            states=_joined(self.states, earlier.states),
+        )
+
+
+def _joined(spans: tuple[Span, ...], others: tuple[Span, ...]) -> tuple[Span, ...]:
+    named = {span.name: span for span in others}
+    pairs = ((span, named.get(span.name, span)) for span in spans)
+    return tuple(replace(a, min=min(a.min, b.min), max=max(a.max, b.max)) for a, b in pairs)

@@ -44,6 +44,10 @@ class Noise:
         return self.filters.shape[-1] == 1
 
     @property
+    def orders(self) -> np.ndarray:
+        return np.count_nonzero(self.filters[:, -1, 1:], axis=1)
+
+    @property
     def log_variance(self) -> np.ndarray:
         """That of each signal's innovations."""
         return -2 * np.log(self.filters[:, -1, 0])

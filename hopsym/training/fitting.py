@@ -18,6 +18,7 @@ from hopsym.numeric import WARMUP
 from hopsym.numeric.simulation import check_warmup
 from hopsym.results.docstrings import documented
 from hopsym.training.constraints.requirements import Requirements, unproved
+from hopsym.training.multistart.refitting import refit
 from hopsym.training.multistart.trainer import Multistart
 from hopsym.training.options import OptionKeys, Options, options_help
 from hopsym.training.outcome import Outcome
@@ -28,6 +29,7 @@ from hopsym.training.progress import Progress, status_line
 from hopsym.training.published.genetic import evolve
 from hopsym.training.published.separately import train_separately
 from hopsym.training.published.spsa import perturb
+from hopsym.training.remarks import remarks, resting_logs
 from hopsym.training.report import Fit
 from hopsym.training.starts.learned import is_unscaled, scaled_like, straightened
 from hopsym.training.uncertainty import standard_errors, with_bias
@@ -199,7 +201,9 @@ def _result(task: Task, options: Options, outcome: Outcome, tests: list[Log], wa
         held_back_nmse=estimate.expected_nmse if estimate else None,
         why_not_stable=outcome.why_not_stable,
         standard_errors={name: float(errors[name]) for name in constants},
-        remarks=(*task.signals.notes, *outcome.notes, *notes),
+        remarks=(*([] if outcome.keeps_earlier else task.signals.notes), *outcome.notes, *notes),
+        resting_logs=resting_logs(task, outcome),
+        earlier=task.system if task.is_refit else None,
         is_free_run=options.horizon == "free-run" and problem.has_rows_of(task.problem),
     )
 
@@ -210,15 +214,16 @@ def _errors(task: Task, options: Options, outcome: Outcome) -> np.ndarray:
         return errors
     free = prepare(task.system, task.logs, evaluator=options.evaluator)
     start = carried(task, outcome.candidate, outcome.problem, task.problem)
+    start = start[: len(free.problem.ranges.size)]
     if not free.problem.loss(start) < 1:
         return errors
-    unbiased = Multistart(free, Options(jobs=1), Progress()).run(
-        start[: len(free.problem.ranges.size)]
-    )
+    unbiased = Multistart(free, Options(jobs=1), Progress()).run((free.problem, start))
     return with_bias(errors, start[: len(errors)], unbiased.posterior)
 
 
 def _train(task: Task, options: Options, progress: Progress) -> Outcome:
+    if task.is_refit and options.method == "lm" and not options.separately:
+        return refit(task, options, progress)
     if not options.separately:
         return _by_method(task, options, progress, safe=True)
     alone = replace(options, require=())
@@ -231,7 +236,7 @@ def _train(task: Task, options: Options, progress: Progress) -> Outcome:
             assembly,
             why_not_stable=f"the sub-networks were trained alone; add {option('polish', True)}",
         )
-    polished = Multistart(task, options, progress).run(assembly.candidate)
+    polished = Multistart(task, options, progress).run((task.problem, assembly.candidate))
     note = "the assembly was then trained as a whole, by Levenberg-Marquardt."
     return replace(polished, history=assembly.history + polished.history, notes=(note,))
 
@@ -246,6 +251,8 @@ def _checked(task: Task, options: Options, outcome: Outcome) -> tuple[System, li
     """Prove what is required of the very numbers that will be saved."""
     problem, candidate = outcome.problem, outcome.candidate
     model = task.model(problem, candidate, options, outcome.posterior.descent.objective.penalty)
+    if outcome.keeps_earlier and model.training and task.system.training:
+        model = replace(model, training=model.training.after(task.system.training))
     claims, notes = set(options.require), []
     if model.filters and not options.stabilise:
         claims.add("stable")
@@ -256,12 +263,4 @@ def _checked(task: Task, options: Options, outcome: Outcome) -> tuple[System, li
         if lost.share < 0 and options.method == "lm" and not options.separately:
             raise NotReachedError(f"After training, {fault}. Try another seed.")
         notes.append(f"{fault}. The relative order fails there, so no law can invert this model.")
-    if task.is_underdetermined:
-        notes.append("there are no more measurements than unknowns, so trust only a test log.")
-    if not problem.has_rows_of(task.problem):
-        notes.append(
-            "no free run follows a whole log, as with an unstable or chaotic plant. The model was "
-            f"fitted to {len(problem.segments)} windows of {problem.rows // len(problem.segments)} "
-            f"rows, on which its NMSE is {problem.loss(candidate):.3g}."
-        )
-    return model, notes
+    return model, [*notes, *remarks(task, outcome)]

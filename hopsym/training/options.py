@@ -42,7 +42,7 @@ class Options:
     )
     restarts: int | None = _option(None, "Random starts. [default: by size]", int, "lm", least=1)
     penalty: float | None = _option(
-        None, "On the size of the weights. [default: cross-validated]", float, "lm", least=0
+        None, "On the size of the weights. [default: the likeliest]", float, "lm", least=0
     )
     separately: bool = _option(False, "Train each sub-network alone, then assemble them.")
     noise: float = _option(

@@ -12,7 +12,7 @@ from hopsym.numeric.noise import ORDER, Noise
 from hopsym.numeric.problem import Problem
 
 DECISIVE = 10.0  # a difference in score: odds of 150 to 1
-_FALSE_ALARMS = 1e-3
+FALSE_ALARMS = 1e-3
 _TELLING = 0.01  # the share of some weight's variance that is left by knowing the start
 
 
@@ -50,11 +50,10 @@ class Posterior:
         The model with the lower score is the better. Neurons that only learn a drift gain nothing
         by it, since the noise model predicts a drift as well.
         """
-        counts = np.concatenate(self.problem.known).sum(axis=0)
-        unknowns = (
-            self.determined.sum() * np.log(self.problem.count) * self.problem.count / self.spare
-        )
-        return float(np.fmin(counts @ self.noise.log_variance + unknowns, np.inf))
+        counts, count = np.concatenate(self.problem.known).sum(axis=0), self.problem.count
+        unknowns = self.determined.sum() + self.noise.orders.sum()
+        price = unknowns * np.log(count) * count / max(count - unknowns, 0.1)
+        return float(np.fmin(counts @ self.noise.log_variance + price, np.inf))
 
     @cached_property
     def determined(self) -> np.ndarray:
@@ -71,6 +70,10 @@ class Posterior:
         """How many measurements count as one, since their noise is correlated."""
         spread = np.sum(self._inverse * self.moments.scatter) / self.variance
         return float(np.fmax(spread / self.determined.sum(), 1))
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        return self._inverse * self.variance * self.inflation
 
     @cached_property
     def nmse(self) -> float:
@@ -103,7 +106,7 @@ class Posterior:
             a /= a.std(axis=0) + 1e-300
             left = b - a @ np.linalg.lstsq(a, np.nan_to_num(b, posinf=0, neginf=0))[0]
             gain += len(b) * (1 - left @ left / (b @ b + 1e-300))
-        return bool(gain <= chdtri(causes.shape[1] * known.shape[1] or 1, _FALSE_ALARMS))
+        return bool(gain <= chdtri(causes.shape[1] * known.shape[1] or 1, FALSE_ALARMS))
 
     def may_start_at_rest(self, segment: int) -> bool:
         """Say whether the score would be better so: Wald's test, at BIC's level."""
@@ -112,8 +115,7 @@ class Posterior:
             self.problem.first_move(self.descent.candidate, segment),
         )
         slopes, rates = move[:, :-1], move[:, -1]
-        spread = slopes @ self._inverse[np.ix_(entries, entries)] @ slopes.T
-        spread *= self.variance * self.inflation
+        spread = slopes @ self.covariance[np.ix_(entries, entries)] @ slopes.T
         if not (np.isfinite(spread).all() and (spread.diagonal() > 0).all()):
             return False
         unit = spread.diagonal() ** -0.5

@@ -57,7 +57,13 @@ class Fit(Result):
     trained_nmse : float
         What the trainer reached, at its own horizon.
     held_back_nmse : float or None
-        By cross-validation on the training logs, for a network under the default method.
+        That expected on new rows like the training logs', for a network under the default method.
+    before : tuple of Simulation
+        In a refit, the earlier model's runs: on the training logs, then on the test logs.
+    earlier : System or None
+        That model.
+    resting_logs : str
+        The names of the training logs that were found to start at rest.
     history : ndarray
         The training NMSE after each iteration or generation.
     poles, zeros : ndarray or None
@@ -97,6 +103,8 @@ class Fit(Result):
     standard_errors: dict[str, float]
     remarks: tuple[str, ...]
     is_free_run: bool
+    resting_logs: str
+    earlier: System | None
     outliers: dict[str, list[int]] = field(default_factory=dict)
 
     @property
@@ -124,6 +132,13 @@ class Fit(Result):
             *runs,
             *(free_run(runs[0].system, log, self.warmup) for log in self.test_logs),
         )
+
+    @cached_property
+    def before(self) -> tuple[Simulation, ...]:
+        if self.earlier is None:
+            return ()
+        runs = (free_run(self.earlier, log, min(self.warmup, len(log) // 2)) for log in self.logs)
+        return (*runs, *(free_run(self.earlier, log, self.warmup) for log in self.test_logs))
 
     @cached_property
     def stability(self) -> Stability:
@@ -168,6 +183,8 @@ class Fit(Result):
         how = f"Trained by {METHODS[self.method]} with seed {self.options.seed}"
         if self.options.horizon == "one-step":
             how += f", to an NMSE of {self.trained_nmse:.3g} one step ahead"
+        if self.resting_logs:
+            how += f", from rest in {self.resting_logs}"
         heading: list[Block] = [Heading(self.system.display.headline), Text(how)]
         notes = map(Note, self.notes)
         return sections(heading, [self._errors()], self._parameters(), self._verdicts(), notes)
@@ -180,6 +197,8 @@ class Fit(Result):
             {"log": run.log.source, **run.scores.to_dict(), "linear": linear.scores.to_dict()}
             for run, linear in zip((*self.runs, *self.tests), self.linear, strict=True)
         ]
+        for scored, run in zip(scores, self.before, strict=False):
+            scored["before"] = run.scores.to_dict()
         return {
             "method": self.method,
             "seed": self.options.seed,
@@ -213,6 +232,7 @@ class Fit(Result):
             order = counted(len(linear.system.states), "state")
             for label, scored in (
                 (f"{use}: {run.log.source}", run),
+                *(("  before", earlier) for earlier in self.before[k : k + 1]),
                 (f"  linear, {order}", linear),
             ):
                 rows.append([label, *(scored.rmse.get(name) for name in names), scored.nmse])

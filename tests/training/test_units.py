@@ -11,7 +11,7 @@ from scipy.signal import lfilter
 import hopsym as hs
 from hopsym.logs.reading import read_logs
 from hopsym.training.problem.task import prepare
-from hopsym.training.starts.guesses import initial_guesses
+from hopsym.training.starts.guesses import Starts
 
 
 class Plant(NamedTuple):
@@ -170,7 +170,7 @@ def test_a_grey_box_without_starts_reaches_the_noise(seed, name):
 def starts_of(design, log):
     task = prepare(design, read_logs(log, design))
     with np.errstate(all="ignore"):
-        starts = initial_guesses(task, task.problem, 12, np.random.default_rng(0))
+        starts = Starts(task).drawn(task.problem, 12, np.random.default_rng(0))
     names = [*map(str, task.position), *map(str, design.states)]
     return dict(zip(names, np.transpose([candidate for _, candidate in starts]), strict=True))
 

@@ -18,10 +18,10 @@ class Linearised:
     task: Task
     orders: tuple[int, ...]
 
-    def gains(self, weights: np.ndarray, states: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-        """Return one candidate's determinant of the decoupling matrix, at each sample."""
+    def decoupling(self, weights: np.ndarray, states: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+        """Return the matrix for each sample of one candidate, or for each candidate at one."""
         linear = self._by_controls(states, inputs, self._parameters(weights))
-        return np.linalg.det(self._derivatives(*linear, pole=0)[1])
+        return self._derivatives(*linear, pole=0)[1]
 
     def inverse_dynamics(self, weights: np.ndarray, rest: np.ndarray) -> np.ndarray:
         """Linearise at the equilibrium near `rest`, and feed back so that the outputs just decay.

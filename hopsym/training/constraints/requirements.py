@@ -64,7 +64,7 @@ class Requirements:
         return found
 
     def check_possible(self, claims: Collection[str]) -> None:
-        if "minimum-phase" in claims and not self._is_invertible:
+        if "minimum-phase" in claims and not self.is_invertible:
             raise InputError(
                 "Minimum phase can be required only with as many outputs as inputs, "
                 "each of which some input reaches."
@@ -73,7 +73,7 @@ class Requirements:
     def lost_gain(self, model: System) -> VanishingGain | None:
         """Find where the order that the spec asks for fails, by the test that `control` uses."""
         asked = model.network is not None and max(model.network.relative_order or [0]) > 1
-        return vanishing_gain(relative_order(model)) if asked and self._is_invertible else None
+        return vanishing_gain(relative_order(model)) if asked and self.is_invertible else None
 
     def _gains(self, problem: Problem, candidate: np.ndarray) -> np.ndarray:
         states, parts = problem.trace(candidate, "states"), problem.rows // 4096 + 1
@@ -82,21 +82,23 @@ class Requirements:
             np.array_split(problem.inputs(candidate), parts),
             strict=True,
         )
-        return np.hstack([self._linearised.gains(candidate, *piece) for piece in pieces])
+        return np.hstack(
+            [np.linalg.det(self._linearised.decoupling(candidate, *p)) for p in pieces]
+        )
 
     @cached_property
-    def _orders(self) -> tuple[int | None, ...]:
+    def orders(self) -> tuple[int | None, ...]:
         system = self.task.system
         asked = system.network.relative_order if system.network else None
         return asked or relative_order(system).orders
 
     @property
-    def _is_invertible(self) -> bool:
-        return len(self._orders) == len(self.task.system.controls) and None not in self._orders
+    def is_invertible(self) -> bool:
+        return len(self.orders) == len(self.task.system.controls) and None not in self.orders
 
     @cached_property
     def _linearised(self) -> Linearised:
-        return Linearised(self.task, tuple(order or 0 for order in self._orders))
+        return Linearised(self.task, tuple(order or 0 for order in self.orders))
 
 
 def unproved(system: System, claims: Collection[str]) -> str | None:

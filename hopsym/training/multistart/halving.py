@@ -49,23 +49,27 @@ class SuccessiveHalving:
         task, stages = self.stages.task, self.stages
         count = stages.options.restarts or (12 if task.problem.varying <= 200 else 4)
         self.progress.begin("Trying starts")
-        survivors = self._halved(long := self.starts.windows, count)
-
-        length = max(16, 4 * min(len(task.system.states), 12))
-        poor = survivors[0].loss > POOR or task.signals.trending or not task.system.network
-        if poor and long.rows > 3 * length * len(long.segments):
-            self.progress.begin("Trying short windows")
-            short = cut_windows(task, length, searched_rows(task))
-            shooting = self._halved(short, -(-count // 2) if task.system.network else count)
-            steps = [*longer_windows(task, 3 * length), long]
-            grown = stages.each(partial(stages.lengthened, steps=steps), shooting[:_SURVIVORS])
-            whole = [d for d in grown if d.objective.problem.has_rows_of(long)]
-            survivors = ranked([*survivors, *whole])[: len(survivors)]
-            if shooting[0].value < np.inf and is_lost(survivors[0], grown[0]):
-                survivors = grown[:1]
+        survivors = self._halved(self.starts.windows, count)
+        if survivors[0].loss > POOR or task.signals.trending or not task.system.network:
+            survivors = self._with_shooting(survivors, count)
         if survivors[0].value == np.inf:
             raise all_overflow()
         return [survivor for survivor in survivors if survivor.value < np.inf]
+
+    def _with_shooting(self, survivors: list[Descent], count: int) -> list[Descent]:
+        task, stages, long = self.stages.task, self.stages, self.starts.windows
+        length = max(16, 4 * min(len(task.system.states), 12))
+        if long.rows <= 3 * length * len(long.segments):
+            return survivors
+        self.progress.begin("Trying short windows")
+        short = cut_windows(task, length, searched_rows(task))
+        shooting = self._halved(short, -(-count // 2) if task.system.network else count)
+        steps = [*longer_windows(task, 3 * length), long]
+        grown = stages.each(partial(stages.lengthened, steps=steps), shooting[:_SURVIVORS])
+        whole = [d for d in grown if d.objective.problem.has_rows_of(long)]
+        survivors = ranked([*survivors, *whole])[: len(survivors)]
+        is_unfollowed = shooting[0].value < np.inf and is_lost(survivors[0], grown[0])
+        return grown[:1] if is_unfollowed else survivors
 
     def small_weight_starts(self, problem: Problem) -> list[Descent]:
         """Return untrained starts, for when the survivors are too far from what is required."""

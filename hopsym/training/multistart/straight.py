@@ -13,7 +13,7 @@ from hopsym.training.posterior import DECISIVE
 from hopsym.training.starts.guesses import from_linear_fit
 from hopsym.training.starts.linear import PENALTY, LinearFit
 
-_REACH = 3e-3  # of a neuron's argument, within which tanh is straight to five digits
+_REACH = 3e-4  # of a neuron's argument: so little that training cannot find the bend again
 
 
 def refined_linear(linear: LinearFit, options: Options) -> tuple[LinearFit, Refined]:

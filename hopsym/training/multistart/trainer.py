@@ -30,6 +30,7 @@ from hopsym.training.problem.initial_states import with_first_rows_weighted
 from hopsym.training.problem.task import Task
 from hopsym.training.problem.windows import cut_windows
 from hopsym.training.progress import Progress
+from hopsym.training.starts.guesses import Start
 
 MOST_UNKNOWNS = 5_000
 _LARGEST_INEQUALITY = 64  # states and neurons
@@ -45,8 +46,8 @@ class Multistart:
     safe: bool = True
     """Whether to prefer a stable model where none is required."""
 
-    def run(self, start: np.ndarray | None = None) -> Outcome:
-        """Search from random starts, or go on from a candidate for the whole logs."""
+    def run(self, start: Start | None = None) -> Outcome:
+        """Search from random starts, or go on from this one."""
         if self.task.problem.varying > MOST_UNKNOWNS:
             raise InputError(
                 f"{self.task.problem.varying:,} unknowns are more than the limit of "
@@ -56,7 +57,7 @@ class Multistart:
         if start is None:
             survivors = self._halving.survivors()
         else:
-            survivors = [self._stages.settled(self._halving.descent(self.task.problem, start))]
+            survivors = [self._stages.settled(self._halving.descent(*start))]
         for demanded in (self.options.require, (*self.options.require, ONE_SIGN)):
             constraint_sets = self._constraint_sets(frozenset(demanded))
             claims, chosen, reason = self._choose(survivors, constraint_sets)
@@ -68,10 +69,11 @@ class Multistart:
                 break
         if descent.problem.has_rows_of(self.task.problem):  # without the first rows' weights
             descent = descent.on(replace(descent.problem, segments=self.task.problem.segments))
+        problem = descent.problem.plain
         return Outcome(
-            descent.problem.plain,
+            problem,
             descent.candidate,
-            descent.history,
+            (*descent.history[:-1], problem.loss(descent.candidate)),
             Posterior(descent.run(0)),
             chosen.posterior,
             reason,
@@ -88,13 +90,13 @@ class Multistart:
             trained = self._trained(claims, survivors)
             safer = self._validated(trained)
             if safer and (
-                self.task.is_underdetermined or _about_as_good(trained[0].loss, survivors[0].loss)
+                self.task.is_underdetermined or about_as_good(trained[0].loss, survivors[0].loss)
             ):
                 return claims, safer, reason
             # An unstable model can follow noise, and then flatters itself when validated too.
             free = freest()
             mark = free.posterior.expected_nmse**2 / free.posterior.nmse if free else np.inf
-            if safer and _about_as_good(safer.posterior.expected_nmse, mark):
+            if safer and about_as_good(safer.posterior.expected_nmse, mark):
                 return claims, safer, reason
             reason = reason or _why_not_stable(safer, free)
         if (free := freest()) is None:
@@ -123,7 +125,7 @@ class Multistart:
         trained = halving.train_round(
             halving.train_round(stages.inside(claims, survivors), 15)[:2], 20
         )
-        if claims and not (trained and _about_as_good(trained[0].loss / 2, leader.loss)):
+        if claims and not (trained and about_as_good(trained[0].loss / 2, leader.loss)):
             small = stages.inside(claims, halving.small_weight_starts(leader.objective.problem))
             trained = ranked([*trained, *halving.train_round(small, 35)])
         return [descent for descent in trained[:2] if descent.value < np.inf]
@@ -169,7 +171,7 @@ class Multistart:
                 break
             self.progress.begin("Widening the margins")
             wider = self._stages.train(wider, 30, share=1e-3, watch=self.progress.watch)
-            if not (unproved(model, required) or _about_as_good(wider.loss, descent.loss)):
+            if not (unproved(model, required) or about_as_good(wider.loss, descent.loss)):
                 break
             descent = wider
         return descent
@@ -184,7 +186,7 @@ class Multistart:
         return SuccessiveHalving(self._stages, self.progress, random)
 
 
-def _about_as_good(error: float, other: float) -> bool:
+def about_as_good(error: float, other: float) -> bool:
     """Twice the NMSE is a real cost, unless that is still next to nothing."""
     return error <= max(2 * other, 1e-8)
 
@@ -193,6 +195,6 @@ def _why_not_stable(stable: Refined | None, free: Refined | None) -> str:
     if stable is None or free is None:
         return "no stable model was found"
     return (
-        f"the best stable model's expected NMSE was {stable.posterior.expected_nmse:.2g}, "
+        f"the best stable model had an expected NMSE of {stable.posterior.expected_nmse:.2g}, "
         f"against {free.posterior.expected_nmse:.2g}"
     )

@@ -103,6 +103,10 @@ class Task:
         return Readout(self.system, self.problem.evaluator.program.parameters)
 
     @property
+    def is_refit(self) -> bool:
+        return self.system.training is not None and all(p.value is not None for p in self.unknowns)
+
+    @property
     def is_underdetermined(self) -> bool:
         return self.problem.count <= len(self.problem.ranges.size)
 
