@@ -35,6 +35,10 @@ class Columns:
     """Where a row stands in the source, such as "line 7"."""
     notes: tuple[str, ...] = ()
 
+    def take(self, rows: np.ndarray) -> "Columns":
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Columns(columns, lambda row: self.place(int(rows[row])), self.notes)
+
 
 def is_missing(cell: object) -> bool:
     return isinstance(cell, str) and cell.lower() in _MISSING

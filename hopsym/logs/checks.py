@@ -15,7 +15,7 @@ _RATE_ERROR = 0.01  # of the mean step
 
 
 def check_values(table: Columns, inputs: Collection[str]) -> None:
-    """Only a measurement may be missing, nothing may be infinite, and time must rise."""
+    """Only a measurement may be missing, nothing may be infinite, and time must not fall."""
     for name, values in table.columns.items():
         if len(values) < 2:
             raise InputError(f"it has {counted(len(values), 'row')} of data, and needs at least 2.")
@@ -27,13 +27,11 @@ def check_values(table: Columns, inputs: Collection[str]) -> None:
                 f"{table.place(row)}: {what} {fault}. Only measurements may be left empty."
             )
     time = table.columns.get(TIME)
-    if time is not None and (row := _first(time[1:] <= time[:-1])) is not None:
-        before, after = time[row : row + 2]
-        if before == after:
-            fault = f"repeats {before:.15g}. Remove the row, or save times with more digits"
-        else:
-            fault = f"falls from {before:.15g} to {after:.15g}. Give each run as a log, in order"
-        raise InputError(f"{table.place(row + 1)}: the time {fault}.")
+    if time is not None and (row := _first(time[1:] < time[:-1])) is not None:
+        raise InputError(
+            f"{table.place(row + 1)}: the time falls from {time[row]:.15g} to "
+            f"{time[row + 1]:.15g}. Give each run as a log, in order."
+        )
 
 
 def overload_notes(table: Columns) -> list[str]:

@@ -16,6 +16,7 @@ from hopsym.logs.cells import Columns
 from hopsym.logs.checks import check_even_steps, check_values, overload_notes, serial_date_notes
 from hopsym.logs.headings import TIME, TIME_HEADINGS, Request
 from hopsym.logs.log import Log
+from hopsym.logs.repeats import merge_repeats
 from hopsym.model.system import System, check_system
 from hopsym.results.docstrings import documented
 from hopsym.symbolic.numbers import exact
@@ -123,6 +124,8 @@ def _read(
     with accessing(label), located(label):
         table = _table(source, request)
         check_values(table, inputs)
+        hold = system.sampling.hold if system and not system.dt else "zero-order"
+        table = merge_repeats(table, inputs if system else None, hold)
         time = _time(table, system)
         names = system.logged_names if system else [n for n in table.columns if n != TIME]
         values = np.full((len(time), len(names)), np.nan)

@@ -136,7 +136,6 @@ def test_what_follows_the_data_is_left_out_with_a_note(read, ending, note):
         (CLEAN.replace("-2.125", ""), "line 3: the input flow is empty"),
         (CLEAN.replace("\n", "\n\n").replace("-2.125", "nan"), "line 5: the input flow is empty"),
         (CLEAN.replace("950", "inf"), "line 3: level is infinite"),
-        ("Title\n" + CLEAN.replace("0.5", "0.25"), "line 5: the time repeats 0.25"),
         (CLEAN.replace("0.5", "0.1"), "line 4: the time falls from 0.25 to 0.1"),
         (GERMAN.replace("950", "9.5"), "line 4: level is '1234,5', but other rows mark"),
         ('t,flow,level\n0,1,"2,400"\n1,1,950\n', "line 2: level is '2,400', where the comma"),
