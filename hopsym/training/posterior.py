@@ -109,7 +109,7 @@ class Posterior:
         return bool(gain <= chdtri(causes.shape[1] * known.shape[1] or 1, FALSE_ALARMS))
 
     def may_start_at_rest(self, segment: int) -> bool:
-        """Say whether the score would be better so: Wald's test, at BIC's level."""
+        """Say whether that settles a weight that is open otherwise, and passes Wald's test."""
         entries, move = (
             self._entries(segment),
             self.problem.first_move(self.descent.candidate, segment),

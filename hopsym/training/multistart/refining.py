@@ -8,6 +8,7 @@ from hopsym.numeric.marquardt import Descent
 from hopsym.numeric.noise import ORDER
 from hopsym.training.multistart.stages import Stages, reweighted
 from hopsym.training.posterior import Posterior
+from hopsym.training.problem.task import Task
 
 _ROUNDS = 3
 _FARTHEST = 10  # the factor by which one round may change the penalty
@@ -35,11 +36,14 @@ def refined(stages: Stages, descent: Descent, *, tunes_prior: bool) -> Refined:
     order = ORDER if stages.options.horizon == "free-run" else 0
     descent = replace(descent, objective=replace(descent.objective, floor=stages.enough / 10))
     best = _alternated(stages, descent, order, tunes_prior)
-    if rests := _rests(best, stages.task.signals.rate):
+    score, steps = best.score, _step_tests(stages.task)
+    if rests := _rests(best, stages.task.signals.rate, steps):
         held = best.descent.on(replace(best.problem, at_rest=rests))
         resting = _alternated(stages, held, order, tunes_prior)
-        best = resting if resting.score < best.score + np.log(best.problem.count) else best
-    score = best.score
+        # A step's first row seldom suits the hold exactly, but only rest can give its gain.
+        is_needed = bool(steps) and resting.nmse < _FARTHEST * best.nmse
+        if is_needed or resting.score < best.score + np.log(best.problem.count):
+            best, score = resting, resting.score
     if order and not best.noise.is_white and not best.is_noise:
         best = _alternated(stages, best.descent, 0, tunes_prior)
     return Refined(best, min(score, best.score))
@@ -78,7 +82,20 @@ def _with_likeliest_prior(stages: Stages, posterior: Posterior) -> Descent:
     return descent.on(problem).penalised(np.clip(factor, 1 / _FARTHEST, _FARTHEST))
 
 
-def _rests(posterior: Posterior, rate: float) -> tuple[tuple[int, np.ndarray], ...]:
+def _step_tests(task: Task) -> set[int]:
+    """Find the logs whose inputs soon leave their first values, and then hardly move."""
+    found = set()
+    for log, *_, sampled in task.problem.segments:
+        inputs = sampled.inputs
+        first = abs(inputs[0] - np.median(inputs, axis=0))
+        if (np.ptp(np.quantile(inputs, [0.1, 0.9], axis=0), axis=0) < 0.1 * first).any():
+            found.add(log)
+    return found
+
+
+def _rests(
+    posterior: Posterior, rate: float, steps: set[int]
+) -> tuple[tuple[int, np.ndarray], ...]:
     """Weigh each rate as if the distance from rest that it implies were measured on every row."""
     problem = posterior.problem
     if not len(problem.states.size):
@@ -89,5 +106,5 @@ def _rests(posterior: Posterior, rate: float) -> tuple[tuple[int, np.ndarray], .
     return tuple(
         (log, weights)
         for k, (log, start, *_) in enumerate(problem.segments)
-        if not start and posterior.may_start_at_rest(k)
+        if not start and (log in steps or posterior.may_start_at_rest(k))
     )

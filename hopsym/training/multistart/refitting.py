@@ -13,6 +13,7 @@ from hopsym.training.problem.task import Task
 from hopsym.training.problem.windows import first_states, searched_windows
 from hopsym.training.progress import Progress
 
+_CHANGE = 0.03  # of a weight's size: what is expected, until the data suggest more or less
 _AFRESH = (
     "a new search fitted these logs far better than the stored weights could, so what the model "
     "knew of other logs is lost. To keep that, fit the old and the new logs together."
@@ -45,5 +46,9 @@ def _centred(task: Task) -> Task:
     wider = replace(signals, deviations=deviations)
     ranges, states = expected_ranges(task.system, task.unknowns, wider)
     centre = np.where(ranges.prior_weight > 0, task.given, ranges.centre)
-    parameters = ranges._replace(centre=centre, size=np.hypot(ranges.size, centre - ranges.centre))
+    parameters = ranges._replace(
+        centre=centre,
+        size=np.hypot(ranges.size, centre - ranges.centre),
+        prior_weight=ranges.prior_weight / _CHANGE**2,
+    )
     return replace(task, problem=replace(task.problem, parameters=parameters, states=states))
