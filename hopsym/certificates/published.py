@@ -20,6 +20,7 @@ from hopsym.errors import InputError
 from hopsym.model.system import System, check_system
 from hopsym.results.blocks import Block, Heading, indented_text
 from hopsym.results.result import Result
+from hopsym.rigour.eigenvalues import eigenvalues
 from hopsym.rigour.verdicts import Finding
 
 LARGEST_LMI = 60  # reduced states; the solver's memory grows with their fourth power
@@ -107,7 +108,7 @@ def published_tests(system: System) -> PublishedTests:
         total = norm_sum(reduced, norm)
         outcomes[f"norm_{name}"] = (f"(13), {name}-norm", total < 1, f"the sum is {total:.5g}")
     # A P > 0 with M'PM < P exists exactly when M is Schur stable.
-    radius = np.abs(np.linalg.eigvals(reduced.A + reduced.W)).max().item()
+    radius = np.abs(eigenvalues(reduced.A + reduced.W)).max().item()
     outcomes["theorem_9"] = ("Theorem 9", radius < 1, f"A + W has spectral radius {radius:.5g}")
     lmis = {
         "lmi_34": ("LMI (34)", reduced.A + reduced.W, np.eye(len(reduced.A))),

@@ -11,6 +11,7 @@ from hopsym.errors import InputError
 from hopsym.model.system import System
 from hopsym.numeric.functions import NumpyFunctions
 from hopsym.operating_point.point import Values
+from hopsym.rigour.eigenvalues import eigenvalues
 
 
 class StateSpace(NamedTuple):
@@ -21,7 +22,7 @@ class StateSpace(NamedTuple):
 
     @property
     def poles(self) -> np.ndarray:
-        return np.linalg.eigvals(self.A)
+        return eigenvalues(self.A)
 
     def from_controls(self, system: System) -> "StateSpace":
         """Leave out the disturbances' columns."""

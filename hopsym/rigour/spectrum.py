@@ -9,6 +9,7 @@ from flint import arb, arb_mat
 
 from hopsym.rigour.arrays import as_balls, balancing, midpoints
 from hopsym.rigour.definite import is_positive_definite
+from hopsym.rigour.eigenvalues import balancing_exponents, irreducible_groups
 from hopsym.rigour.lyapunov import lyapunov_solution
 from hopsym.rigour.verdicts import PROVED, REFUTED, UNKNOWN, Verdict
 
@@ -103,10 +104,21 @@ def _irreducible_blocks(matrix: arb_mat) -> list[arb_mat]:
 
     A long cascade has no Lyapunov matrix that floating point could hold; its stages do.
     """
-    from scipy.sparse.csgraph import connected_components
-
     rows = matrix.tolist()
     links = np.array([[not entry.is_zero() for entry in row] for row in rows])
-    count, labels = connected_components(links.reshape(len(rows), len(rows)), connection="strong")
-    groups = [np.flatnonzero(labels == label).tolist() for label in range(count)]
-    return [arb_mat([[rows[i][j] for j in group] for i in group]) for group in sorted(groups)]
+    groups = irreducible_groups(links.reshape(len(rows), len(rows)))
+    return [_balanced(arb_mat([[rows[i][j] for j in group] for i in group])) for group in groups]
+
+
+def _balanced(block: arb_mat) -> arb_mat:
+    """Any scaling of the states keeps the eigenvalues, and a long chain needs one."""
+    exponents = balancing_exponents(midpoints(block))
+    if not exponents.any():
+        return block
+    scales = [arb(2) ** k for k in exponents.tolist()]
+    return arb_mat(
+        [
+            [entry * scale / own for entry, scale in zip(row, scales, strict=True)]
+            for row, own in zip(block.tolist(), scales, strict=True)
+        ]
+    )

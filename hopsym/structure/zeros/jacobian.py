@@ -11,6 +11,7 @@ from hopsym.operating_point.fields import has_filter_field, with_outputs_held
 from hopsym.operating_point.point import OperatingPoint, operating_point
 from hopsym.rigour.arrays import midpoints
 from hopsym.rigour.balls import enclose
+from hopsym.rigour.eigenvalues import eigenvalues
 from hopsym.rigour.filters import FilterField
 from hopsym.rigour.lure import LureField
 from hopsym.rigour.ranks import Echelon
@@ -73,7 +74,7 @@ def rounded_eigenvalues(jacobian: arb_mat) -> tuple[complex, ...]:
     """Return the eigenvalues in floats, with 0 for those that only rounding keeps from it."""
     floats = midpoints(jacobian)
     floats.flat[[k for k, entry in enumerate(jacobian.entries()) if entry.contains(0)]] = 0
-    values = np.linalg.eigvals(floats) + 0.0
+    values = eigenvalues(floats) + 0.0
     tiny = np.abs(values) < len(values) * np.finfo(float).eps * np.abs(floats).max()
     if values[tiny].any() and jacobian.det().contains(0):  # a stiff system has true tiny ones
         values[tiny] = 0
