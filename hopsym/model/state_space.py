@@ -57,10 +57,21 @@ class NeuralStateSpace(LureNetwork):
             ),
             LureSlot("d", (m, 1), stem="bias", block="d"),
             LureSlot("F", (n, inputs), self._driven_columns, block="F"),
-            LureSlot("H", (signals, n), lambda i: states_from(orders.get(i, 0)), block="H"),
+            # In small letters, H would name the neurons, and D the bias or a disturbance.
+            LureSlot(
+                "H",
+                (signals, n),
+                lambda i: states_from(orders.get(i, 0)),
+                stem="readout",
+                block="H",
+            ),
             LureSlot("J", (signals, m), lambda i: neurons_from(orders.get(i, 0)), block="J"),
             LureSlot(
-                "D", (signals, inputs), lambda i: self.inputs_from(orders.get(i, 0)), block="D"
+                "D",
+                (signals, inputs),
+                lambda i: self.inputs_from(orders.get(i, 0)),
+                stem="direct",
+                block="D",
             ),
         ]
 

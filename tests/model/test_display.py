@@ -105,3 +105,13 @@ def test_a_run_is_noted_only_well_beyond_the_range_of_training():
     assert span.range_notes(np.array([-0.9, np.nan, 10.9]), "level") == []
     (note,) = span.range_notes(np.array([-1.1, np.nan, 3]), "level")
     assert "from -1.1 to 3, and there from 0 to 10" in note
+
+
+@pytest.mark.parametrize("size", [1, 2, 12])
+@pytest.mark.parametrize("signals", [["y"], ["y", "z"]])
+def test_no_weight_of_a_lure_network_pushes_another_name_aside(size, signals):
+    for inputs in (["d1"], ["d1", "d2"]):
+        system = hs.lure(size, size, inputs=inputs, outputs=signals)
+        neurons = [name.name for name, _ in system.network.named_equations()[0]]
+        assert neurons == [f"h{k + 1}" for k in range(size)]
+        assert not [name for name in system.names if name.endswith("_")]
