@@ -108,3 +108,15 @@ def test_a_fit_without_states_is_least_squares():
 def test_a_system_needs_states_or_outputs():
     with pytest.raises(hs.InputError, match="if there is none, outputs"):
         hs.equations({})
+
+
+def test_ranks_are_unknown_in_time_and_the_rest_is_answered():
+    """Frozen at any time, the input would steer one direction only. In truth it steers both."""
+    system = hs.equations({"x": "u*cos(t)", "z": "u*sin(t)"}, outputs={"y": "x"})
+    flags = ("chain", "normal_form", "ranks", "rate", "gain", "equilibria", "region")
+    result = hs.check(system, **dict.fromkeys(flags, True))
+    found = result.to_dict()
+    assert found["relative_order"]["orders"] == [1]
+    for claim in ("accessibility", "observability"):
+        assert (found[claim]["rank"], found[claim]["proved"]) == (None, False)
+        assert f"{claim.capitalize()} rank: unknown (the equations depend on time)" in str(result)

@@ -31,8 +31,10 @@ class RankCondition(Judgement):
     Attributes
     ----------
     claim : {'accessibility', 'observability'}
-    rank, states : int
-        The rank, and the number of states, at which it is full.
+    rank : int or None
+        None for equations that read the time.
+    states : int
+        The number of states, at which the rank is full.
     proved : bool
         Whether it is exactly that at almost every state. It is at least that on some open set.
     full_at_point : bool or None
@@ -42,7 +44,7 @@ class RankCondition(Judgement):
     """
 
     claim: Literal["accessibility", "observability"]
-    rank: int
+    rank: int | None
     states: int
     proved: bool
     full_at_point: bool | None
@@ -50,7 +52,8 @@ class RankCondition(Judgement):
 
     def blocks(self) -> Iterator[Block]:
         evidence = "proved" if self.proved else self.doubt
-        text = f"{self.claim.capitalize()} rank: {self.rank} of {self.states} ({evidence})"
+        found = "unknown" if self.rank is None else f"{self.rank} of {self.states}"
+        text = f"{self.claim.capitalize()} rank: {found} ({evidence})"
         if self.rank == self.states:
             text += f", {'also' if self.full_at_point else 'but perhaps not'} at the point"
         yield Text(text)
@@ -142,11 +145,9 @@ def _condition(
     moved: Callable[[Row, Row], Row],
 ) -> RankCondition:
     """Try to reach the graph's bound, `most`, in balls. Failing that, close the span by algebra."""
-    if graph.system.clock:
-        raise InputError(
-            f"{claim.capitalize()} is found only for equations that do not read the time."
-        )
     states = len(graph.system.states)
+    if graph.system.clock:
+        return RankCondition(claim, None, states, False, None, "the equations depend on time")
     affordable = 0 < most**2 * sum(map(len, graph.reads.values())) <= SERIES_EFFORT
     flow = Flow(graph) if affordable else None
 

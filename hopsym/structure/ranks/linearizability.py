@@ -49,7 +49,7 @@ def feedback_linearizability(system: System) -> Finding:
         except (OutOfReach, InputError):
             return Finding(UNKNOWN, _CLAIM, "the brackets grow too long to decide")
     reach = accessibility(system)
-    if reach.proved and reach.rank < states:
+    if reach.proved and reach.rank != states:
         return Finding(REFUTED, _CLAIM, f"the inputs steer only {reach.rank} of {states} states")
     return Finding(UNKNOWN, _CLAIM, "no outputs of full relative order are known")
 
