@@ -61,3 +61,60 @@ def test_a_disturbance_is_named_in_print_and_in_the_graph():
     assert "Measured but not set: feed" in hs.to_latex(TANK)
     assert dict(hs.connectivity(TANK).nodes(data="disturbance"))["feed"]
     assert "shortest path: valve → flow" in hs.draw_connectivity(TANK).axes[0].get_title()
+
+
+def late_tank(**keys):
+    return hs.equations(DYNAMICS, disturbances=["feed"], **KEYS, **{"delay": {"feed": 0.3}} | keys)
+
+
+@pytest.mark.parametrize("integral", [False, True])
+def test_a_law_waits_for_a_late_disturbance(compiled, tmp_path, integral):
+    """It does what the law for a prompt one does, three rows later."""
+    prompt, law = (hs.linearizing_controller(s, integral=integral) for s in (TANK, late_tank()))
+    hs.save(law, tmp_path / "law.toml")
+    assert hs.load(tmp_path / "law.toml") == law and law.to_dict()["delays"] == {"feed": 0.3}
+    assert "feed is held back by its dead time, of 0.3" in str(law)
+
+    names = [u.name for u in law.inputs]
+    rows = np.random.default_rng(0).normal(size=(20, len(names)))
+    shifted, j = rows.copy(), names.index("feed")
+    shifted[:, j] = np.append([rows[0, j]] * 3, rows[:-3, j])
+
+    def in_c(controller, rows):
+        call, x, y = compiled(controller), np.empty(20_000), np.empty((20, 1))
+        call("init", x, rows[0])
+        first = x[: len(law.states)].copy()
+        for row, command in zip(rows, y, strict=True):
+            assert min(call("outputs", x, row, command), call("step", x, row, 0.1)) >= 0
+        return first, y[:, 0]
+
+    first, expected = in_c(prompt, shifted)
+    assert in_c(law, rows)[1] == pytest.approx(expected)
+    log = {"t": np.arange(20) / 10, **dict(zip(names, rows.T, strict=True))}
+    assert hs.simulate(law, log, initial_state=first)["valve"] == pytest.approx(expected)
+
+
+def test_a_waiting_law_outlasts_a_lost_measurement(compiled):
+    law = hs.linearizing_controller(late_tank())
+    call, x, y, row = compiled(law), np.empty(20_000), np.full(1, 7.0), np.ones(len(law.inputs))
+    call("init", x, row * np.nan)
+    assert call("outputs", x, row * np.nan, y) < 0 and call("step", x, row * np.nan, 0.1) < 0
+    assert y == 7
+    for _ in range(6):
+        assert call("step", x, row, 0.1) > 0 and call("outputs", x, row, y) == 0
+
+
+def test_a_loop_with_a_late_disturbance_follows_its_poles():
+    law = hs.linearizing_controller(late_tank(), poles=[-1, -1], integral=False)
+    for plant in (late_tank(point={"feed": 3}), TANK):
+        loop = hs.closed_loop(law, plant, target=1, initial_state={"level": 0})
+        assert loop.system is None and loop.settling_time is not None
+    assert loop["level"] == pytest.approx(1 - (1 + loop.time) * np.exp(-loop.time), abs=0.02)
+    with pytest.raises(hs.InputError, match="holds feed back"):
+        moving = {**KEYS, "inputs": ["valve"]}
+        hs.closed_loop(law, hs.equations(DYNAMICS | {"feed": "level - feed"}, **moving))
+
+
+def test_only_the_dead_time_of_an_input_that_is_set_is_refused():
+    with pytest.raises(hs.NotReachedError, match="a dead time of 2 in valve:"):
+        hs.linearizing_controller(late_tank(delay={"feed": 1, "valve": 2}))

@@ -107,7 +107,7 @@ class _File:
             # Time is a ramp, whatever the hold.
             coefficients = max(len(HOLDS[hold].coefficients), 2 if system.clock else 1)
             sizes = history_sizes(system, names, coefficients)
-            parts = [sizes, *parts, delay_line(system, names)]
+            parts = [sizes, *parts, delay_line(system, names, holds=self.holds)]
         if is_integrated or system.is_delayed:
             step = continuous_step(system, names, hold, holds=self.holds)
         elif system.states:
@@ -127,13 +127,12 @@ class _File:
         return CSource(work, self.name, {"p": f"{self.name}_p", **functions})
 
     def _init(self) -> Function:
-        system = self.system
+        system, name = self.system, "start" if self.system.is_delayed else "init"
         if isinstance(system, Controller):
             comment = "Set x for a start without a bump, from the first measurements in u."
-            return self._function(comment, "init", "xu", "x", system.start)
+            return self._function(comment, name, "xu", "x", system.start)
         point = operating_point(system).values
         start = [point[state].evalf(20) for state in system.states]
-        name = "start" if system.is_delayed else "init"
         return self._function("Set x to the operating point.", name, "x", "x", start)
 
     def _dynamics(self) -> Function:

@@ -20,12 +20,21 @@ enum { ${NAME}_ORDER = $order, ${NAME}_WIDTH = $width, ${NAME}_ROW = $row };
 enum { ${NAME}_STATES = ${NAME}_ORDER + ${NAME}_HISTORY*${NAME}_ROW };
 static const double ${name}_delay[] = {$delays};"""
 
+_MODEL = {"start": "to the operating point", "first": "", "given": "", "failure": "writes NaN"}
+_CONTROLLER = {
+    "start": "for a start without a bump, from the first measurements in u",
+    "first": ", const double u[]",
+    "given": ", u",
+    "failure": "leaves y as it was",
+}
+
 _LINE = """\
-/* Set x to the operating point. The inputs are taken to have rested at their first values. */
-void ${name}_init(double x[])
+/* Set x $start.
+   The inputs are taken to have rested at their first values. */
+void ${name}_init(double x[]$first)
 {
     for (int i = 0; i < ${NAME}_STATES; i++) x[i] = 0;
-    ${name}_start(x);
+    ${name}_start(x$given);
 }
 
 /* Find input i as it was at the time *at since the newest row began, and make *at its age there. */
@@ -44,7 +53,7 @@ static const double *${name}_past(const double x[], int i, double *at, double *l
 }
 
 /* Write the outputs. Call this before the step that leaves x.
-   On failure it writes NaN, and returns a negative number as a step does. */
+   On failure it $failure, and returns a negative number as a step does. */
 int ${name}_outputs(const double x[], const double u[], double y[])
 {
     double late[${NAME}_INPUTS];
@@ -113,8 +122,9 @@ def history_sizes(system: System, names: dict[str, str], coefficients: int) -> s
     )
 
 
-def delay_line(system: System, names: dict[str, str]) -> str:
+def delay_line(system: System, names: dict[str, str], *, holds: bool) -> str:
     """Wrap the functions start, readout and integrate, which take the inputs as they arrive."""
     integrate = f"{names['name']}_integrate(x, late, part)" if system.states else "0"
     rest = repr(2 * float(delays_of(system).max()))
-    return Template(_LINE).substitute(names, integrate=integrate, rest=rest)
+    words = _CONTROLLER if holds else _MODEL
+    return Template(_LINE).substitute(names | words, integrate=integrate, rest=rest)

@@ -19,7 +19,7 @@ from hopsym.feedback.suitability import (
     require_order,
 )
 from hopsym.feedback.tiny_gains import tiny_gains, without
-from hopsym.model.controller import Controller, controller_equations
+from hopsym.model.controller import Controller, controller_equations, held_back
 from hopsym.model.equations import Equations
 from hopsym.model.system import System, check_system
 from hopsym.operating_point.point import operating_point
@@ -109,8 +109,11 @@ def linearizing_controller(
     needed = draft.keep_for(model.controls)
     measurements = [y for y in (*map(symbol, model.measured), *model.disturbances) if y in needed]
     updates = tuple(draft.updates.values())
+    parameters, dead_times = held_back(model, measurements)
     return Controller(
         controller_equations(model, (*targets, *measurements), draft.definitions, draft.updates),
+        parameters=parameters,
+        dead_times=dead_times,
         model=model,
         channels=channels,
         limits=tuple(bounds.items()),

@@ -252,7 +252,7 @@ def _comes_to_rest(loop: ClosedLoop, wiring: Wiring, start: np.ndarray, period: 
     Sampling is fast beside such a state, so a continuous loop is run without it.
     """
     controller, plant = wiring.controller, wiring.plant
-    is_one_system = controller.dt == plant.dt and not plant.is_delayed
+    is_one_system = controller.dt == plant.dt and not wiring.is_delayed
     period = float(plant.dt) if is_one_system else period
     most_rows = _MOST_ROWS if is_one_system else _MOST_SLOW_ROWS
     usual = _TIME_CONSTANTS * trial.time_constant(controller)

@@ -35,11 +35,12 @@ def require_excited(model: System) -> None:
 
 
 def require_instant(model: System) -> None:
-    if model.is_delayed:
-        late = listing(f"{delay:.4g} in {u}" for u, delay in model.delays.items() if delay)
+    """A disturbance may be late, since the law can wait for it."""
+    delays = {u: model.delays.get(u.name) for u in model.controls}
+    if late := [f"{delay:.4g} in {u}" for u, delay in delays.items() if delay]:
         raise Refusal(
-            f"There is no linearising law, given a dead time of {late}: a law that cancels the "
-            "dynamics would have to act before it measures."
+            f"There is no linearising law, given a dead time of {listing(late)}: a law that "
+            "cancels the dynamics would have to act before it measures."
         )
     if model.clock:
         raise Refusal("There is no linearising law, since the equations depend on time.", UNKNOWN)

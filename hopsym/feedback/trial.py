@@ -31,7 +31,7 @@ def period_of(wiring: Wiring, given: float) -> float:
     """Return the time between the controller's samples, which is 0 if it is continuous."""
     own, plants = float(wiring.controller.dt), float(wiring.plant.dt)
     period = own or given or plants
-    if not period and wiring.plant.is_delayed:  # a loop around a dead time is always sampled
+    if not period and wiring.is_delayed:  # a loop with a dead time is always sampled
         period = float(f"{time_constant(wiring.controller) / _SAMPLES_PER_TIME_CONSTANT:.1g}")
     if given and not math.isclose(given, period):
         raise InputError(f"sample_time: the controller is discrete, with dt = {own:g}.")

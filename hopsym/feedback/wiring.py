@@ -34,6 +34,12 @@ class Wiring:
                 raise InputError(
                     f"The plant has no input {quoted(name)}. {suggestion(name, inputs)}"
                 )
+        for name in self.controller.delays:  # a trial may skip the wait only for a constant
+            if self.signals[name] not in set(self.plant.inputs) - set(self.driven):
+                raise InputError(
+                    f"The law holds {name} back by a dead time, so the plant must have it as an "
+                    "input that the law does not set."
+                )
         read_by_law = set(symbols_in(self.controller.law.values()))
         for y in self.controller.measurements:
             at_once = {u for u in self.driven if not self.plant.delays.get(u.name)}
@@ -42,6 +48,10 @@ class Wiring:
                     f"The law reads {y}, which in this plant depends on the input at the same "
                     "instant. Give the plant a state for its sensor or its actuator."
                 )
+
+    @property
+    def is_delayed(self) -> bool:
+        return self.plant.is_delayed or self.controller.is_delayed
 
     @property
     def driven(self) -> list[sp.Symbol]:
@@ -78,7 +88,7 @@ class Wiring:
     def system(self) -> System:
         """The loop, from the targets to the plant's signals and inputs. Both must share a `dt`."""
         plant, controller = self.plant, self.controller
-        assert not plant.is_delayed
+        assert not self.is_delayed
         taken, own = {*plant.names, *self.signals}, {}
         for variable in (*controller.targets, *controller.states):
             taken.add(name := unused(variable.name, taken))

@@ -10,6 +10,7 @@ import sympy as sp
 from hopsym.errors import listing
 from hopsym.model.display import Printer
 from hopsym.model.equations import Equations
+from hopsym.model.parameters import Parameter, Role
 from hopsym.model.system import System
 from hopsym.results.blocks import (
     Block,
@@ -113,6 +114,8 @@ class Controller(Result, System):
             integral = "off" if channel.integral is None else f"at {channel.integral:.6g}"
             yield f"poles of {channel.output}: {poles}; integral action {integral}"
         yield from (f"{u} stays between {low:g} and {high:g}" for u, (low, high) in self.limits)
+        for name, delay in self.delays.items():
+            yield f"{name} is held back by its dead time, of {delay:.{DIGITS}g}"
         groups = defaultdict(list)
         for state, source in self.sources:
             groups[_SOURCES.get(source, "the plant")].append(
@@ -128,6 +131,7 @@ class Controller(Result, System):
         return {
             "law": {name: write(value) for name, value in self.law.items()},
             "inputs": [u.name for u in self.inputs],
+            "delays": self.delays,
             "dynamics": dict(zip(states, map(write, self.equations.dynamics), strict=True)),
             "start": dict(zip(states, map(write, self.start), strict=True)),
             "dt": float(self.dt),
@@ -144,6 +148,16 @@ class Controller(Result, System):
         order = dict.fromkeys((*self.inputs, *self.model.states, *named, *self.states))
         digits = DIGITS * (2 if self.dt else 1)  # a discrete law is a difference of near equals
         return style(list(order), digits=digits, hides_pi="pi" in self.model.names)
+
+
+def held_back(
+    model: System, inputs: Sequence[sp.Symbol]
+) -> tuple[tuple[Parameter, ...], tuple[tuple[sp.Symbol, sp.Symbol], ...]]:
+    """Return a law's parameters and dead times: it cancels a late disturbance as that arrives."""
+    late = {u: p for u, p in model.dead_times if u in inputs and model.delays[u.name]}
+    values = {p: model.values[p] for p in late.values()}
+    parameters = (Parameter(p, value, free=False, role=Role.DELAY) for p, value in values.items())
+    return tuple(parameters), tuple(late.items())
 
 
 def controller_equations(

@@ -6,7 +6,7 @@ from typing import Any
 import sympy as sp
 
 from hopsym.errors import Problems, listing
-from hopsym.model.controller import Channel, Controller, controller_equations
+from hopsym.model.controller import Channel, Controller, controller_equations, held_back
 from hopsym.model.system import System
 from hopsym.specs.declarations import declare
 from hopsym.specs.schema import ControllerSpec
@@ -66,8 +66,12 @@ def read_controller(spec: ControllerSpec, model: System, problems: Problems) -> 
             problems.add(key, f"there is no entry for {listing(missing)}.")
     problems.raise_any()
     channels = [(name, spec.channels[name]) for name in model.outputs]
+    inputs = list(map(symbol, spec.inputs))
+    parameters, dead_times = held_back(model, inputs)
     return Controller(
-        controller_equations(model, list(map(symbol, spec.inputs)), steps, updates),
+        controller_equations(model, inputs, steps, updates),
+        parameters=parameters,
+        dead_times=dead_times,
         model=model,
         channels=tuple(
             Channel(y, tuple(complex(*p) for p in c.poles), c.integral) for y, c in channels
