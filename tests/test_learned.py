@@ -139,3 +139,14 @@ def test_a_function_of_two_arguments_is_learned_and_drawn():
 def test_a_learned_function_that_makes_no_sense_is_refused(rate, learned, message):
     with pytest.raises(hs.InputError, match=message):
         hs.equations({"x": rate}, learned=learned, parameters={"g_offset": 1})
+
+
+def test_a_saved_model_is_drawn_over_the_data_whatever_its_ranges(log, tmp_path):
+    functions = {"f": {"neurons": 0, "ranges": [[0, 0.1]]}, "g": {"neurons": 0, "ranges": [[5, 6]]}}
+    design = hs.equations({"speed": "u/2 - f(3*speed) - g(speed*u)"}, learned=functions)
+    hs.save(hs.fit(design, log, jobs=1, restarts=1).system, tmp_path / "cart.toml")
+    known, mixed = axes = Figure().subplots(2)
+    hs.plot(hs.load(tmp_path / "cart.toml"), list(axes), kind="learned")
+    ends = 3 * np.array([min(log["speed"]), max(log["speed"])])
+    assert known.lines[0].get_xdata()[[0, -1]] == pytest.approx(ends, rel=0.1)
+    assert "not known" in mixed.get_xlabel() and "not known" not in known.get_xlabel()

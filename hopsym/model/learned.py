@@ -27,7 +27,8 @@ class Weights(NamedTuple):
 class LearnedFunction:
     """size (offset + slopes z + Σ height tanh(gains z + bias)), with z from -1 to 1 over `ranges`.
 
-    A fit sets the ranges and the size from the data, so that every weight is of the order of 1.
+    A fit chooses the ranges and the size so that every weight is of the order of 1. They are
+    scales, and the data may reach beyond them.
     """
 
     name: str

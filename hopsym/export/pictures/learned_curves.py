@@ -10,7 +10,7 @@ from hopsym.export.pictures.saving import literal
 from hopsym.model.learned import LearnedFunction
 from hopsym.model.system import System
 from hopsym.numeric.functions import lambdify
-from hopsym.numeric.learned import arguments_in
+from hopsym.numeric.learned import arguments_in, extent_in_training
 from hopsym.numeric.simulation import Simulation
 
 _MOST_MARKS = 1500
@@ -27,7 +27,13 @@ def draw_learned(
     names = system.plant.argument_names(function)
     value = lambdify((tuple(names),), tuple(system.valued([function(names)])))
     seen = np.vstack([np.empty((0, len(names))), *(arguments_in(run, function) for run in runs)])
-    covered = seen if len(seen) else np.array(function.ranges or [(-1, 1)] * len(names), float).T
+    covered, remark = seen, ""
+    if not len(seen):
+        covered = np.array(function.ranges or [(-1, 1)] * len(names), float).T
+        extents = extent_in_training(system, function)
+        for j, extent in extents.items():
+            covered[:, j] = extent
+        remark = "" if k in extents else "\n(the range of the data is not known)"
     marks, labels = seen[:: len(seen) // _MOST_MARKS + 1], []
     if len(marks):
         axes.plot(marks[:, k], value(marks), ".", color=panels.MEASURED["color"], markersize=5)
@@ -41,4 +47,4 @@ def draw_learned(
         labels.append(literal("\n".join(held[:k] + held[k + 1 :]) or "learned"))
     panels.legend(axes, labels)
     call = f"{function.name}({', '.join(map(str, names))})"
-    panels.label(axes, names[k].name, function.name if call[_MOST_LETTERS:] else call)
+    panels.label(axes, names[k].name + remark, function.name if call[_MOST_LETTERS:] else call)
