@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+import sympy as sp
 
 import hopsym as hs
+from hopsym.rigour.algebra import OutOfReach
 
 TIME = 10 + np.cumsum(np.random.default_rng(0).uniform(0.2, 2, 20))
 LOG = {"t": TIME, "u": np.ones(20)}
@@ -120,3 +122,47 @@ def test_ranks_are_unknown_in_time_and_the_rest_is_answered():
     for claim in ("accessibility", "observability"):
         assert (found[claim]["rank"], found[claim]["proved"]) == (None, False)
         assert f"{claim.capitalize()} rank: unknown (the equations depend on time)" in str(result)
+
+
+def by_definition(system):
+    """Return the order and the gain of y in plain sympy."""
+    (u, t), y = system.inputs, system.outputs["y"]
+    rates = dict(zip(system.states, system.dynamics, strict=True))
+    for order in range(1, 5):
+        if system.dt:
+            y = y.subs(rates | {t: t + system.dt}, simultaneous=True)
+        else:
+            y = y.diff(t) + sum(y.diff(x) * rate for x, rate in rates.items())
+        if (y := sp.simplify(y)).has(u):
+            return order, y.diff(u)
+    return None, 0
+
+
+@pytest.mark.parametrize(
+    ("dynamics", "output", "dt", "order"),
+    [
+        ({"a": "u*t", "b": "u"}, "a - t*b", None, 2),
+        ({"a": "u*t", "b": "u"}, "a - t*b", 1, 1),
+        ({"a": "u*t", "b": "u"}, "a - (t - 1)*b", 1, None),
+        ({"a": "t*b", "b": "t^2*u"}, "t*a", 0.5, 2),
+        ({"x": "z*cos(t) + w*sin(t)", "z": "u*sin(t)", "w": "-u*cos(t)"}, "x", None, 3),
+    ],
+)
+def test_time_runs_on_as_an_output_is_differentiated_or_shifted(
+    monkeypatch, dynamics, output, dt, order
+):
+    system = hs.equations(dynamics, outputs={"y": output}, dt=dt)
+    found, (expected, gain) = hs.relative_order(system), by_definition(system)
+    assert found.orders == (order,) == (expected,) and found.proved
+    assert sp.simplify(found.decoupling[0] - gain) == 0
+
+    def spent(*_):
+        raise OutOfReach
+
+    monkeypatch.setattr("hopsym.structure.order.search.later_gains", spent)
+    assert hs.relative_order(system).orders == (order,)  # by power series
+
+
+def test_time_is_not_blamed_where_no_test_of_contraction_applies():
+    timeless, timed = (hs.equations({"x": f"{push} - x^3"}) for push in ("u", "sin(t)"))
+    assert hs.stability(timed).contracting == hs.stability(timeless).contracting

@@ -162,7 +162,7 @@ def needs_values(system: System, claim: str) -> Finding:
 
 def _in_time(field: Field, claim: str, budget: Budget) -> Finding:
     """A proof of contraction holds for any input signal, and so for the time."""
-    if claim == CONTRACTING and (finding := certify(field, claim, budget)).verdict == "proved":
+    if claim == CONTRACTING and (finding := certify(field, claim, budget)).verdict != "refuted":
         return finding
     return Finding(UNKNOWN, claim, "the equations depend on time")
 

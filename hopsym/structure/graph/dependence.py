@@ -34,7 +34,12 @@ class Dependence:
 
     @cached_property
     def equations(self) -> Row:
-        return dict(zip(self.system.states, self.system.equations.dynamics, strict=True))
+        """Time has one too, since it runs on as an output is differentiated or shifted."""
+        system = self.system
+        equations = dict(zip(system.states, system.equations.dynamics, strict=True))
+        if system.clock:
+            equations[system.clock] = system.clock + system.dt if system.dt else sp.S.One
+        return equations
 
     @cached_property
     def outputs(self) -> Row:

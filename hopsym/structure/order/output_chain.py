@@ -97,9 +97,7 @@ def output_chain(system: System, output: str | None = None) -> OutputChain:
     order = output_order(graph, name).order
     if order is None:
         raise InputError(f"No input reaches {name}, so its chain of derivatives has no end.")
-    dynamics = dict(zip(system.states, graph.pruned(graph.equations.values()), strict=True))
-    if system.clock:
-        dynamics[system.clock] = system.clock + system.dt if system.dt else sp.S.One
+    dynamics = dict(zip(graph.equations, graph.pruned(graph.equations.values()), strict=True))
     chain = graph.pruned([graph.outputs[name]])
     for _ in range(order):
         chain[-1:] = substitute(chain[-1:], system.point_controls)

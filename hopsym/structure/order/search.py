@@ -99,7 +99,7 @@ def _unproved(order: int) -> str:
 def _disturbed(graph: Dependence, output: sp.Expr, found: OutputOrder) -> str:
     """Algebra holds the disturbances still. Unless all is linear, their motion may matter."""
     upstream = graph.depths(output)
-    moving = [d for d in graph.system.disturbances if d in upstream]
+    moving = [d for d in graph.system.disturbances if d in upstream and d != graph.system.clock]
     if found.order == found.bound or not moving:
         return ""
     rows = [gradient(output, graph.variables)]

@@ -30,8 +30,9 @@ class Flow:
 
     def __init__(self, graph: Dependence) -> None:
         self.graph, self.system = graph, graph.system
-        self.rates = list(graph.equations.values())
-        self.slopes: Sparse = {x: graph.slopes(x, graph.variables) for x in self.system.states}
+        self.states, self.rates = list(graph.equations), list(graph.equations.values())
+        self.inputs = [u for u in self.system.inputs if u != self.system.clock]
+        self.slopes: Sparse = {x: graph.slopes(x, graph.variables) for x in self.states}
         self.slopes |= {name: gradient(h, graph.variables) for name, h in graph.outputs.items()}
         self.entries = [entry for row in self.slopes.values() for entry in row.values()]
 
@@ -79,18 +80,18 @@ class Flow:
         for k in range(1, len(self.rates) + 2):
             self._refuse_cuts(now)
             yield self._filled(enclose_smooth(self.entries, now))
-            states = dict(zip(self.system.states, enclose(self.rates, now), strict=True))
-            inputs = {u: point[u] * (1 + _wobble(j, k)) for j, u in enumerate(self.system.inputs)}
+            states = dict(zip(self.states, enclose(self.rates, now), strict=True))
+            inputs = {u: point[u] * (1 + _wobble(j, k)) for j, u in enumerate(self.inputs)}
             now = ChainMap(states | inputs, point)  # type: ignore[arg-type]
 
     def _series(self, point: Point, count: int) -> Sparse:
         """Solve for the trajectory's Taylor series, one term at a time, and expand the slopes."""
         self._refuse_cuts(point)
-        curves = {x: arb_series([point[x]]) for x in self.system.states}
-        for j, u in enumerate(self.system.inputs):
+        curves = {x: arb_series([point[x]]) for x in self.states}
+        for j, u in enumerate(self.inputs):
             curves[u] = arb_series([point[u], *(_wobble(j, k) for k in range(1, count))])
         for _ in range(count - 1):
-            for x, rate in zip(self.system.states, expand(self.rates, curves, point), strict=True):
+            for x, rate in zip(self.states, expand(self.rates, curves, point), strict=True):
                 curves[x] = point[x] + rate.integral()
         return self._filled(expand(self.entries, curves, point))
 
