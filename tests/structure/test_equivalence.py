@@ -254,3 +254,10 @@ def test_the_order_from_the_rate_of_an_input_is_one_more(order):
     system = fitted(hs.lure(3, 4, relative_order=order))
     assert hs.relative_order(system).orders == (order,)
     assert hs.relative_order(hs.hopfield_form(system).system).orders == (order + 1,)
+
+
+def test_a_form_that_takes_rates_says_how_many_eigenvalues_it_adds():
+    matrices = {"A": [-1], "B": [1], "C": [0.5], "G": [1, 2], "d": [0], "F": [1, 1]}
+    form = hs.hopfield_form(hs.lure(1, 1, inputs=["u", "v"], matrices=matrices))
+    assert (form.W - form.B).eigenvals()[0] == 3  # the slope of tanh is 1 at rest
+    assert "adds 3 eigenvalues" in str(form)

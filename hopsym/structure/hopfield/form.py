@@ -170,7 +170,7 @@ class HopfieldForm(Result):
         which = "hidden" if self.takes_rates else "extra"
         yield Text(
             f"Each {which} neuron minus its row of {linear} is conserved. So the form adds "
-            f"{counted(extra, 'eigenvalue')} and\n{counted(extra, 'zero')} at exactly 0. "
+            f"{counted(added, 'eigenvalue')} and\n{counted(extra, 'zero')} at exactly 0. "
             "Judge stability and minimum phase on the original network."
         )
 
