@@ -180,6 +180,22 @@ def test_a_dead_time_that_makes_no_sense_is_refused(keys, cause):
         lag(**keys)
 
 
+def test_no_value_makes_a_dead_time_negative():
+    with pytest.raises(hs.InputError, match="u_delay: a dead time cannot be negative"):
+        lag(delay="*").with_values({"u_delay": -1})
+    with pytest.raises(hs.InputError, match=r"values\.u_delay: -1 is below"):
+        lag(delay="*", values={"u_delay": -1})
+
+
+def test_a_dead_time_is_a_constant_or_one_parameter():
+    parameters = {"length": 2, "speed": 4}
+    assert lag(delay={"u": "1/4"}, parameters=parameters).delays == {"u": 0.25}
+    with pytest.raises(hs.InputError, match="a number or one parameter"):
+        lag(delay="length/speed", parameters=parameters)
+    with pytest.raises(hs.InputError, match="Did you mean 'length'"):
+        lag(delay="lenght", parameters=parameters)
+
+
 def stepped_log(delay):
     random = np.random.default_rng(1)
     log = {"t": np.arange(300.0), "u": np.repeat(random.normal(size=30), 10)}

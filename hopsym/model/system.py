@@ -261,7 +261,10 @@ class System:
                 hint = suggestion(str(name), list(parameters))
                 raise InputError(f"{quoted(name)} is not a parameter. {hint}")
             with located(name):
-                parameters[name] = replace(parameters[name], value=expression(value))
+                number = expression(value)
+                if parameters[name].role == Role.DELAY and number < 0:
+                    raise InputError("a dead time cannot be negative.")
+                parameters[name] = replace(parameters[name], value=number)
         return replace(self, parameters=tuple(parameters.values()))
 
     def with_scaling(self, signals: Mapping[str, tuple[Any, Any]]) -> Self:

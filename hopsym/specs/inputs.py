@@ -9,8 +9,9 @@ import sympy as sp
 from hopsym.errors import InputError, Problems, quoted, suggestion
 from hopsym.model.parameters import Parameter, Role
 from hopsym.model.system import System
-from hopsym.specs.declarations import PARAMETER_KEYS, declare, read_parameter
+from hopsym.specs.declarations import FREE, PARAMETER_KEYS, declare, read_parameter
 from hopsym.symbolic.names import symbol, unused
+from hopsym.symbolic.reader import expression
 
 
 def read_disturbances(
@@ -52,8 +53,12 @@ def delay_name(name: str, taken: Container[str]) -> str:
 def _delay(system: System, name: str, given: object) -> Parameter:
     """Equations may name one of their own parameters."""
     own = {} if system.network else {p.name: p for p in system.parameters}
-    if isinstance(given, str | sp.Symbol) and str(given) in own:
-        parameter = own[str(given)]
+    if own and isinstance(given, str | sp.Expr) and given != FREE:
+        given = expression(given, own)
+    if isinstance(given, sp.Symbol) and given.name in own:
+        parameter = own[given.name]
+    elif own and isinstance(given, sp.Expr) and given.free_symbols:
+        raise InputError("a dead time is a number or one parameter, and not a formula in them.")
     else:
         parameter = read_parameter(symbol(delay_name(name, system.names)), given)
     limits = (parameter.value, parameter.start, parameter.min, parameter.max)

@@ -65,8 +65,8 @@ def _with_values(system: System, spec: schema.Spec, problems: Problems) -> Syste
     for name, given in spec.values.items():
         with problems.at(f"values.{name}"):
             _check_among(name, free, "a free parameter")
-            values[name] = expression(given)
-            check_bounds(free[name], values[name])
+            check_bounds(free[name], value := expression(given))
+            values[name] = value
     return system.with_values(values) if values else system
 
 

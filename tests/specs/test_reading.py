@@ -154,7 +154,7 @@ def test_a_shared_name_is_not_confused_with_a_generated_one():
 def test_every_spec_in_the_manual_loads(load):
     manual = (Path(__file__).parents[2] / "docs" / "specs.md").read_text(encoding="utf-8")
     kinds = {load(spec).kind for spec in re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)}
-    assert len(kinds) == 5
+    assert len(kinds) == 6
 
 
 def test_an_output_named_after_a_state_does_not_hide_the_default_input():
