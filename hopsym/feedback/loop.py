@@ -35,6 +35,7 @@ from hopsym.structure.order.nonzero_gain import VANISHED
 from hopsym.symbolic.numbers import exact
 
 _TIME_CONSTANTS = 20  # in a run, unless it has not yet come to rest
+_ROUND_TRIPS = 10  # through a dead time, in addition
 _LENGTHENINGS = (1, 3, 9)
 _FOR_SLOW_STATES = (81, 729)
 _ROWS = 500
@@ -163,6 +164,8 @@ class ClosedLoop(Result):
         remedies = ["other poles", "limits on the input"]
         if self.system is None and not self.controller.dt:
             remedies.insert(0, "a shorter sample time")
+        if late := [u for u in self.controller.law if self.plant.delays.get(u)]:
+            remedies = [f"slower poles, since the law ignores the dead time in {listing(late)}"]
         if self.controller.model.training:
             remedies.append("a model fitted over a wider range")
         return f"Try {', or '.join(remedies)}."
@@ -199,8 +202,8 @@ def closed_loop(
         For all outputs, for each, or for those named, while the others stay where they are. By
         default each steps by about a tenth of its range in training, else of its size, else of 1.
     duration : float, optional
-        By default 20 of the slowest pole's time constants, and up to nine times that while the
-        loop is still closing in.
+        By default 20 of the slowest pole's time constants and 10 of the loop's dead times, and up
+        to nine times that while the loop is still closing in.
     initial_state : dict of str to float, optional
         States of the plant. It starts at rest, apart from what this or its point names.
     sample_time : float, optional
@@ -232,7 +235,7 @@ def closed_loop(
     targets = trial.targets_of(wiring, point, target)
     start = wiring.first_states(point, list(targets.values()))
 
-    usual = _TIME_CONSTANTS * trial.time_constant(controller)
+    usual = _TIME_CONSTANTS * trial.time_constant(controller) + _ROUND_TRIPS * wiring.dead_time
     lengths = [float(f"{factor * usual:.2g}") for factor in _LENGTHENINGS]
     for length in [duration] if duration else lengths:
         loop = _run(wiring, start, targets, period, length)
@@ -336,6 +339,10 @@ def _run(
     else:
         values, states, failure = run_sampled(wiring, start, list(targets.values()), time)
         notes = [f"the controller reads the plant every {period:g}."]
+        if duration < 2 * wiring.dead_time:
+            notes.append(
+                f"the run is too short to show what the dead time of {wiring.dead_time:g} does."
+            )
     response = Log(names, time, values, "the closed loop")
     for span in controller.model.training.signals if controller.model.training else ():
         if span.name in names:

@@ -54,6 +54,11 @@ class Wiring:
         return self.plant.is_delayed or self.controller.is_delayed
 
     @property
+    def dead_time(self) -> float:
+        """The longest that lies inside the loop."""
+        return max(self.plant.delays.get(name) or 0 for name in self.controller.law)
+
+    @property
     def driven(self) -> list[sp.Symbol]:
         return list(map(symbol, self.controller.law))
 
