@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy.integrate import quad
 from scipy.interpolate import CubicSpline
 
@@ -112,6 +113,45 @@ def test_a_loop_that_dead_time_upsets_does_not_settle():
         loop = hs.closed_loop(law, hs.equations({"y": "u"}, delay=delay), 1, duration=120)
         assert (loop.settling_time is not None) == settles
         assert loop.system is None
+
+
+def test_a_trial_outlasts_a_long_dead_time():
+    """A law without feedback only waits. One with a loop gain of 4 around the dead time is lost."""
+    model, plant = (hs.equations({"y": "u - y"}, delay=delay) for delay in (None, 25))
+    waiting = hs.linearizing_controller(model, poles=-1, integral=False)
+    loop = hs.closed_loop(waiting, plant, 1, sample_time=0.5)
+    assert loop.settling_time == pytest.approx(25 + np.log(50), abs=0.5)
+    assert "too short" in str(hs.closed_loop(waiting, plant, 1, duration=5, sample_time=0.5))
+    pushing = hs.linearizing_controller(model, poles=-5, integral=False)
+    loop = hs.closed_loop(pushing, plant, 1, sample_time=0.1)
+    assert loop.settling_time is None and "ignores the dead time in u" in str(loop)
+
+
+def test_a_loop_is_not_called_settled_before_its_late_input_has_come_round():
+    """The error in b is at first too small to count, but each round trip multiplies it by 4."""
+    rates, inputs = {"a": "u - a", "b": "v - b + a/1000"}, ["u", "v"]
+    law = hs.linearizing_controller(hs.equations(rates, inputs=inputs), poles=-5, integral=False)
+    plant = hs.equations(rates, inputs=inputs, delay={"v": 20})
+    assert hs.closed_loop(law, plant, {"a": 1}, sample_time=0.1).settling_time is None
+
+
+def test_derived_systems_keep_a_dead_time(tmp_path):
+    keys = {"inputs": ["u", "d"], "disturbances": ["d"], "delay": {"u": 2, "d": 1}}
+    system = hs.equations({"x": "u + z", "z": "x + d - z"}, outputs={"y": "x"}, **keys)
+    assert hs.zero_dynamics(system).system.delays == {"d": 1}
+    assert hs.normal_form(system).system.delays == {"u": 2, "d": 1}
+    assert hs.check(system).to_dict()["relative_order"]["delays"] == {"u": 2, "d": 1}
+    valve = hs.lure(2, 1, matrices=NETWORK | {"G": [1]}, delay="*", values={"u_delay": 2})
+    hs.save(hs.hopfield_form(valve).system, tmp_path / "form.toml")
+    assert hs.load(tmp_path / "form.toml").delays == {"u_rate": 2}
+
+
+def test_a_backward_hold_is_drawn_as_it_acts():
+    axes = Figure().subplots()
+    hs.plot(hs.simulate(lag(hold="backward"), LOG), axes, kind="inputs")
+    corners = axes.lines[0].get_path().vertices
+    middles = (corners[1:] + corners[:-1])[np.diff(corners[:, 0]) > 0] / 2
+    assert middles[:, 1] == pytest.approx([*map(between_rows("backward", LOG["u"]), middles[:, 0])])
 
 
 NETWORK = {"A": [[-1, 1], [0, -2]], "B": [0.3, 0.2], "C": [1, 1], "G": [0], "d": [0], "F": [0, 1]}

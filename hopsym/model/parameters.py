@@ -1,9 +1,12 @@
 """A system's parameters, and how its signals are scaled."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from enum import StrEnum
 
 import sympy as sp
+
+from hopsym.symbolic.names import unused
 
 
 class Role(StrEnum):
@@ -75,3 +78,7 @@ class Scaling:
     signal: str
     offset: sp.Symbol
     scale: sp.Symbol
+
+
+def delay_name(name: str, taken: Container[str]) -> str:
+    return unused(f"{name}_delay", taken)

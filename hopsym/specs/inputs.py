@@ -1,16 +1,16 @@
 """What a spec says of its inputs: which are disturbances, and which are late."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import sympy as sp
 
 from hopsym.errors import InputError, Problems, quoted, suggestion
-from hopsym.model.parameters import Parameter, Role
+from hopsym.model.parameters import Parameter, Role, delay_name
 from hopsym.model.system import System
 from hopsym.specs.declarations import FREE, PARAMETER_KEYS, declare, read_parameter
-from hopsym.symbolic.names import symbol, unused
+from hopsym.symbolic.names import symbol
 from hopsym.symbolic.reader import expression
 
 
@@ -44,10 +44,6 @@ def with_delays(system: System, given: Any, problems: Problems) -> System:
             parameters[parameter.name] = parameter
             dead_times.append((symbol(name), parameter.symbol))
     return replace(system, parameters=tuple(parameters.values()), dead_times=tuple(dead_times))
-
-
-def delay_name(name: str, taken: Container[str]) -> str:
-    return unused(f"{name}_delay", taken)
 
 
 def _delay(system: System, name: str, given: object) -> Parameter:

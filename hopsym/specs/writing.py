@@ -15,7 +15,7 @@ from hopsym.model.learned import LearnedFunction
 from hopsym.model.locally_recurrent import LocallyRecurrent
 from hopsym.model.lure import LureNetwork
 from hopsym.model.network import Network
-from hopsym.model.parameters import Parameter
+from hopsym.model.parameters import Parameter, delay_name
 from hopsym.model.plant import Plant
 from hopsym.model.records import Training
 from hopsym.model.slots import Slot
@@ -24,7 +24,6 @@ from hopsym.model.system import System
 from hopsym.results.blocks import MOST_ROWS
 from hopsym.specs.controllers import controller_keys
 from hopsym.specs.declarations import FREE, PARAMETER_KEYS
-from hopsym.specs.inputs import delay_name
 from hopsym.specs.schema import FORMAT
 from hopsym.symbolic.names import unused
 from hopsym.symbolic.numbers import as_decimal

@@ -72,8 +72,8 @@ def draw_response(axes: Axes, run: Simulation, name: str) -> None:
 
 
 def draw_input(axes: Axes, run: Simulation, name: str) -> None:
-    held = run.system.dt or run.system.sampling.hold == "zero-order"
-    steps = "steps-post" if held else "default"
+    hold = "zero-order" if run.system.dt else run.system.sampling.hold
+    steps = {"zero-order": "steps-post", "backward": "steps-pre"}.get(hold, "default")
     trace(axes, run.time, run.log[name], color="C2", linewidth=1, drawstyle=steps)
     _label_run(axes, run, name)
 

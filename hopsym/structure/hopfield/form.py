@@ -12,6 +12,7 @@ from hopsym.model.forms import selection
 from hopsym.model.hidden_layer import HiddenLayer
 from hopsym.model.hopfield import Hopfield
 from hopsym.model.network import Network
+from hopsym.model.parameters import delay_name
 from hopsym.model.records import Span, Training
 from hopsym.model.state_space import NeuralStateSpace
 from hopsym.model.system import System
@@ -80,7 +81,7 @@ class HopfieldForm(Result):
         matrices = (("B", self.B), ("W", self.W), ("Gamma", self.Gamma))
         if self._is_already_one:
             return replace(original, matrices=matrices)
-        inputs, size = self._inputs, self.B.rows
+        inputs, size, weights = self._inputs, self.B.rows, self.original.without_delays().parameters
         scaled = {*original.measured_names, *(u.name for u in inputs.values())}
         common: dict[str, Any] = {
             "inputs": tuple(inputs.values()),
@@ -91,7 +92,7 @@ class HopfieldForm(Result):
             "feedback": "full",
             "scalable": original.scalable,
             "scaling": tuple(scaling for scaling in original.scaling if scaling.signal in scaled),
-            "reserved": frozenset(s.name for s in (*inputs.values(), *self.original.parameters)),
+            "reserved": frozenset(s.name for s in (*inputs.values(), *weights)),
         }
         if self.readout:
             zeros = sp.ImmutableMatrix.zeros
@@ -117,13 +118,14 @@ class HopfieldForm(Result):
         measured = [pair for pair in original.sampling.columns if pair[0] in original.measured]
         of_rates: dict[str, Any] = {"hold": "zero-order", "columns": tuple(measured)}
         training = None if self.takes_rates else original.training
+        kept = (p for p in original.parameters if p.symbol in used)
         return System(
             network,
-            tuple(parameter for parameter in original.parameters if parameter.symbol in used),
+            tuple(replace(p, symbol=self._delays.get(p.symbol, p.symbol)) for p in kept),
             _carried_point(self),
             replace(original.sampling, **of_rates) if self.takes_rates else original.sampling,
             training and _carried_training(self, training),
-            tuple((self._inputs[u], delay) for u, delay in original.dead_times),
+            tuple((self._inputs[u], self._delays[delay]) for u, delay in original.dead_times),
         )
 
     @cached_property
@@ -220,6 +222,12 @@ class HopfieldForm(Result):
         taken = {*original.names, *original.logged_names, *original.outputs}
         rates = {u: symbol(unused(f"{u}_rate", taken)) for u in original.inputs}
         return rates if self.takes_rates else {u: u for u in original.inputs}
+
+    @cached_property
+    def _delays(self) -> dict[sp.Symbol, sp.Symbol]:
+        """The form's dead time for each of the original's. A spec names it after its input."""
+        taken, late = self.original.without_delays().names, self.original.dead_times
+        return {delay: symbol(delay_name(self._inputs[u].name, taken)) for u, delay in late}
 
     def _equations(self) -> list[Label]:
         text, latex = ("u'", r"\dot u") if self.takes_rates else ("u", "u")

@@ -173,6 +173,7 @@ class RelativeOrder(Judgement):
             "conditions": listed(self.conditions),
             "singular": listed(self.singular),
             "doubts": self.doubts,
+            "delays": self.system.delays,
             "unexcited_inputs": list(unexcited_inputs(self.system)),
         }
 

@@ -76,10 +76,14 @@ def derived(
     expressions: Iterable[sp.Expr],
     point: Mapping[sp.Symbol, sp.Expr],
 ) -> System:
-    """Make a system that keeps those of the original's parameters that `expressions` read."""
-    used = set(symbols_in(expressions))
+    """Make a system that keeps those of the original's parameters that `expressions` read.
+
+    Its inputs are as late as they were.
+    """
+    late = tuple((u, delay) for u, delay in original.dead_times if u in definition.inputs)
+    used = {*symbols_in(expressions), *dict(late).values()}
     parameters = tuple(p for p in original.parameters if p.symbol in used)
-    return System(definition, parameters, tuple(point.items()))
+    return System(definition, parameters, tuple(point.items()), dead_times=late)
 
 
 def _eliminate(solver: Solver, equation: sp.Expr, order: RelativeOrder) -> sp.Symbol:

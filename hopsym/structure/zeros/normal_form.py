@@ -1,7 +1,7 @@
 """The Byrnes-Isidori normal form: chains of integrators, and the internal dynamics beside them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any
 
@@ -215,6 +215,5 @@ def _inverted(
         system.dt,
         system.disturbances,
     )
-    used = chain(dynamics, dict(signals).values(), dict(system.dead_times).values())
-    changed = derived(system, equations, used, point | system.point_inputs)
-    return inverse, replace(changed, dead_times=system.dead_times)
+    used = chain(dynamics, dict(signals).values())
+    return inverse, derived(system, equations, used, point | system.point_inputs)
