@@ -39,6 +39,22 @@ def test_a_designed_order_leaves_a_disturbance_free_to_come_sooner(build, sizes,
     assert hs.load(tmp_path / "network.toml").to_dict()["disturbances"] == ["d"]
 
 
+@pytest.mark.parametrize(("build", "sizes"), [(hs.hopfield, (3,)), (hs.hidden_layer, (3, 2))])
+def test_a_disturbance_may_enter_a_chain_whose_output_is_held(build, sizes):
+    """The whole network, under the holding input, must move as its zero dynamics say."""
+    keys = {"inputs": ["d", "u"], "disturbances": ["d"], "point": {"d": 0.7}}
+    design, random = build(*sizes, relative_order=2, **keys), np.random.default_rng(0)
+    assert hs.zero_dynamics(design).dimension == 1
+    values = {p.name: random.uniform(0.2, 0.5) + (p.name[0] in "ab") for p in design.parameters}
+    network = design.with_values(values)
+    zeros, (_, u), free = hs.zero_dynamics(network), network.inputs, network.states[2]
+    at = {**network.values, **zeros.order.point.values, free: 1.5}
+    state, held = [float(at[x]) for x in network.states], float(zeros.input[u].subs(at))
+    drive = [1] * len(zeros.system.inputs)
+    (rate,) = hs.to_numpy(zeros.system).dynamics([1.5], drive)
+    assert hs.to_numpy(network).dynamics(state, [0.7, held]) == pytest.approx([0, 0, rate])
+
+
 def test_a_law_reads_a_disturbance_and_cancels_it():
     law = hs.linearizing_controller(TANK, poles=[-1, -1], integral=False)
     assert list(law.law) == ["valve"]

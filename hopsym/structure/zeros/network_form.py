@@ -102,8 +102,9 @@ def _pinned_states(order: RelativeOrder) -> list[int]:
     found = {x: None for output in graph.outputs.values() for x in graph.read_by(output)}
     for state in (queue := list(found)):
         if graph.distance.get(state) != 1:
-            queue += [x for x in graph.reads[state] if x not in found]
-            found |= dict.fromkeys(graph.reads[state])
+            sources = [x for x in graph.reads[state] if x not in order.system.disturbances]
+            queue += [x for x in sources if x not in found]
+            found |= dict.fromkeys(sources)
     if order.orders != order.bounds or len(found) != sum(filter(None, order.orders)):
         return []
     return [i for i, state in enumerate(order.system.states) if state in found]
