@@ -1,16 +1,17 @@
 """What a spec says of its inputs: which are disturbances, and which are late."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import sympy as sp
 
 from hopsym.errors import InputError, Problems, quoted, suggestion
-from hopsym.model.parameters import Parameter, Role
+from hopsym.model.parameters import Parameter, Role, delay_name
 from hopsym.model.system import System
-from hopsym.specs.declarations import PARAMETER_KEYS, declare, read_parameter
-from hopsym.symbolic.names import symbol, unused
+from hopsym.specs.declarations import FREE, PARAMETER_KEYS, declare, read_parameter
+from hopsym.symbolic.names import symbol
+from hopsym.symbolic.reader import expression
 
 
 def read_disturbances(
@@ -45,15 +46,15 @@ def with_delays(system: System, given: Any, problems: Problems) -> System:
     return replace(system, parameters=tuple(parameters.values()), dead_times=tuple(dead_times))
 
 
-def delay_name(name: str, taken: Container[str]) -> str:
-    return unused(f"{name}_delay", taken)
-
-
 def _delay(system: System, name: str, given: object) -> Parameter:
     """Equations may name one of their own parameters."""
     own = {} if system.network else {p.name: p for p in system.parameters}
-    if isinstance(given, str | sp.Symbol) and str(given) in own:
-        parameter = own[str(given)]
+    if own and isinstance(given, str | sp.Expr) and given != FREE:
+        given = expression(given, own)
+    if isinstance(given, sp.Symbol) and given.name in own:
+        parameter = own[given.name]
+    elif own and isinstance(given, sp.Expr) and given.free_symbols:
+        raise InputError("a dead time is a number or one parameter, and not a formula in them.")
     else:
         parameter = read_parameter(symbol(delay_name(name, system.names)), given)
     limits = (parameter.value, parameter.start, parameter.min, parameter.max)
