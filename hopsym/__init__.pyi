@@ -62,3 +62,4 @@ from .training.comparison import compare as compare
 from .training.fitting import FitInterrupted as FitInterrupted
 from .training.fitting import fit as fit
 from .training.report import Fit as Fit
+from .training.validation.report import Validation as Validation
