@@ -18,7 +18,7 @@ from hopsym.files import holds_content
 @click.argument("spec", type=FILE)
 @click.argument("logs", type=FILE, nargs=-1, required=True)
 @click.option("-o", "--output", type=FILE, required=True, help="Where to save the model.")
-@click.option("--plot", type=FILE, help="Draw measurement against model, and the learning curve.")
+@click.option("--plot", type=FILE, help="Draw measurement against model, and the validation.")
 @json_option
 @training_options
 def fit(

@@ -31,6 +31,8 @@ from hopsym.results.result import Result, plain
 from hopsym.structure.zeros.zero_dynamics import ZeroDynamics, zero_dynamics
 from hopsym.training.baseline import linear_runs
 from hopsym.training.options import METHODS, Options
+from hopsym.training.validation.percent import score_cells
+from hopsym.training.validation.report import Validation
 
 _WORSE = "the linear model fits the training data better. "
 _WORSE_NETWORK = _WORSE + "Check the spec's order, fixed entries and scaling, and what is required."
@@ -65,6 +67,8 @@ class Fit(Result):
     stability : Stability
         As far as 5 seconds decide it.
     zero_dynamics : ZeroDynamics
+    validation : Validation
+        The residuals' correlations, step responses, static curves, Bode plots and bands.
     why_not_stable : str
         Why stability was not imposed, or empty.
     notes : list of str
@@ -126,6 +130,10 @@ class Fit(Result):
         )
 
     @cached_property
+    def validation(self) -> Validation:
+        return Validation(self.runs, self.tests)
+
+    @cached_property
     def stability(self) -> Stability:
         return stability(self.system, seconds=_SECONDS)
 
@@ -170,7 +178,9 @@ class Fit(Result):
             how += f", to an NMSE of {self.trained_nmse:.3g} one step ahead"
         heading: list[Block] = [Heading(self.system.display.headline), Text(how)]
         notes = map(Note, self.notes)
-        return sections(heading, [self._errors()], self._parameters(), self._verdicts(), notes)
+        residuals = self.validation.residuals.blocks() if self.is_free_run else ()
+        errors = [self._errors(), *residuals]
+        return sections(heading, errors, self._parameters(), self._verdicts(), notes)
 
     def appendix(self) -> Iterator[Block]:
         return self.system.display.mathematics(matrices=False)
@@ -193,6 +203,7 @@ class Fit(Result):
             "test": scores[len(self.runs) :],
             "trained_nmse": self.trained_nmse,
             "held_back_nmse": self.held_back_nmse,
+            "residuals": self.validation.residuals.to_dict() if self.is_free_run else None,
             "poles": plain(self.poles),
             "zeros": plain(self.zeros),
             "minimum_phase": self.zero_dynamics.minimum_phase.value,
@@ -207,7 +218,8 @@ class Fit(Result):
 
     def _errors(self) -> Table:
         names = list(self.system.measured)
-        rows: list[list[Any]] = [["Free run", *(f"RMSE {name}" for name in names), "NMSE"]]
+        headings = (heading for name in names for heading in (f"RMSE {name}", "fit"))
+        rows: list[list[Any]] = [["Free run", *headings, "NMSE"]]
         for k, (run, linear) in enumerate(zip((*self.runs, *self.tests), self.linear, strict=True)):
             use = "train" if k < len(self.runs) else "test"
             order = counted(len(linear.system.states), "state")
@@ -215,7 +227,7 @@ class Fit(Result):
                 (f"{use}: {run.log.source}", run),
                 (f"  linear, {order}", linear),
             ):
-                rows.append([label, *(scored.rmse.get(name) for name in names), scored.nmse])
+                rows.append([label, *score_cells(scored.scores, names), scored.nmse])
         return Table(rows)
 
     def _parameters(self) -> list[Block]:
