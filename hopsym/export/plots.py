@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import zip_longest
+from itertools import groupby, zip_longest
 from pathlib import PurePath
 from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.gridspec import SubplotSpec
 
 from hopsym.errors import InputError, counted, located, quoted, suggestion
 from hopsym.export.pictures import panels
+from hopsym.export.pictures import validation as validating
 from hopsym.export.pictures.learned_curves import draw_learned
 from hopsym.export.pictures.saving import check_picture_path, save_picture
 from hopsym.feedback.loop import ClosedLoop
@@ -25,6 +27,7 @@ from hopsym.operating_point.linearization import linearize
 from hopsym.results.docstrings import documented
 from hopsym.structure.zeros.zero_dynamics import ZeroDynamics, zero_dynamics
 from hopsym.training.report import Fit
+from hopsym.training.validation.report import Validation
 
 _MOST_SIGNALS = 6  # of each kind
 _MOST_LOGS = 2  # of training, and of testing
@@ -38,19 +41,35 @@ class Panel:
     """In inches."""
     timeline: str | None = None
     """A title, under which panels share their time axis."""
+    width: float = 4.5
+    sheet: int = 0
+    """Sheets stand side by side, each with its own rows."""
 
 
 Panels = list[list[Panel]]
-Plottable = System | Simulation | Fit | ClosedLoop | ZeroDynamics
-PanelKind = Literal["response", "inputs", "residuals", "learning", "poles", "portrait", "learned"]
+Plottable = System | Simulation | Fit | Validation | ClosedLoop | ZeroDynamics
+PanelKind = Literal[
+    "response",
+    "inputs",
+    "residuals",
+    "learning",
+    "poles",
+    "portrait",
+    "learned",
+    "correlation",
+    "steps",
+    "static",
+    "bode",
+]
 
 _HELP = {
-    "result": "result : System, Simulation, Fit, ClosedLoop or ZeroDynamics",
+    "result": "result : System, Simulation, Fit, Validation, ClosedLoop or ZeroDynamics",
     "options": """
-kind : {'response', 'inputs', 'residuals', 'learning', 'poles', 'portrait', 'learned'}, optional
-    Draw only these panels. A simulation has the first three, and a closed loop the first two.
-    A fit has all, the portrait only on request. A system has the last three, and zero
-    dynamics have 'poles'.
+kind : str, optional
+    Draw only these panels. A closed loop has 'response' and 'inputs', and a simulation also
+    'residuals'. A system has 'portrait', 'poles' and 'learned', and zero dynamics have 'poles'.
+    A validation has 'correlation', 'steps', 'static' and 'bode'. A fit has all of these and
+    'learning', the portrait only on request.
 plant : System, optional
     Draw the phase portrait of a system or a fit over this plant's.
 """,
@@ -137,11 +156,20 @@ def save_plot(
 
 
 def _fill(figure: Figure, layout: Panels) -> list[Axes]:
-    heights = [max(panel.height for panel in row) for row in layout]
-    lengths = [len(row) for row in layout]
-    figure.set_size_inches(3 + 4.5 * max(lengths), 0.7 + sum(heights))
-    columns = int(np.lcm.reduce(lengths))
-    grid = figure.add_gridspec(len(layout), columns, height_ratios=heights)
+    sheets = [list(rows) for _, rows in groupby(layout, lambda row: row[0].sheet)]
+    widths = [3 + max(sum(panel.width for panel in row) for row in rows) for rows in sheets]
+    figure.set_size_inches(sum(widths), 0.7 + max(sum(_heights(rows)) for rows in sheets))
+    places = figure.add_gridspec(1, len(sheets), width_ratios=widths)
+    return [axes for k, rows in enumerate(sheets) for axes in _fill_sheet(figure, places[k], rows)]
+
+
+def _heights(layout: Panels) -> list[float]:
+    return [max(panel.height for panel in row) for row in layout]
+
+
+def _fill_sheet(figure: Figure, place: SubplotSpec, layout: Panels) -> list[Axes]:
+    columns = int(np.lcm.reduce([len(row) for row in layout]))
+    grid = place.subgridspec(len(layout), columns, height_ratios=_heights(layout))
     drawn: list[Axes] = []
     above: dict[str | None, Axes] = {}
     for i, row in enumerate(layout):
@@ -158,7 +186,7 @@ def _fill(figure: Figure, layout: Panels) -> list[Axes]:
                 panels.title(axes, panel.timeline)
             if panel.timeline:
                 above[panel.timeline] = axes
-    figure.align_ylabels()
+    figure.align_ylabels(drawn)
     return drawn
 
 
@@ -175,6 +203,8 @@ def _layout(result: object, kind: str | None, plant: System | None) -> Panels:
             layout = [[panel] for panel in _run_panels(result, result.title)]
         case Fit():
             layout = _fit_layout(result)
+        case Validation():
+            layout = _validation_layout(result)
         case ClosedLoop():
             layout = [[panel] for panel in _loop_panels(result)]
         case ZeroDynamics():
@@ -199,17 +229,21 @@ def _layout(result: object, kind: str | None, plant: System | None) -> Panels:
     return [kept for row in layout if (kept := [panel for panel in row if panel.kind == kind])]
 
 
-def _run_panels(run: Simulation, title: str) -> list[Panel]:
+def _run_panels(run: Simulation, title: str, validation: Validation | None = None) -> list[Panel]:
+    respond, compare = panels.draw_response, panels.draw_residuals
+    if validation:
+        respond = partial(validating.draw_response, validation=validation)
+        compare = partial(validating.draw_residuals, validation=validation)
     title = f"{title}: {PurePath(run.log.source).name}"
     groups: list[tuple[str, Callable[..., None], Sequence[str], float]] = [
-        ("response", panels.draw_response, run.response.names, 2.0),
+        ("response", respond, run.response.names, 2.0),
         (
             "inputs",
             panels.draw_input,
             [u.name for u in run.system.inputs if u != run.system.clock],
             1.1,
         ),
-        ("residuals", panels.draw_residuals, list(run.rmse), 1.1),
+        ("residuals", compare, list(run.rmse), 1.1),
     ]
     return [
         Panel(kind, partial(draw, run=run, name=name), height, title)
@@ -220,7 +254,9 @@ def _run_panels(run: Simulation, title: str) -> list[Panel]:
 
 def _fit_layout(fit: Fit) -> Panels:
     columns = [
-        _run_panels(run, f"{title} log {number} of {len(runs)}" if len(runs) > 1 else title)
+        _run_panels(
+            run, f"{title} log {number} of {len(runs)}" if runs[1:] else title, fit.validation
+        )
         for title, runs in (("Training", fit.runs), ("Test", fit.tests))
         for number, run in enumerate(runs[:_MOST_LOGS], start=1)
     ]
@@ -231,7 +267,32 @@ def _fit_layout(fit: Fit) -> Panels:
         discrete = bool(fit.system.dt)
         roots = partial(panels.draw_roots, poles=fit.poles, zeros=fit.zeros, discrete=discrete)
         layout[-1].append(Panel("poles", roots, 2.2))
-    return layout + _learned_layout(fit.system, fit.runs)
+    return layout + _learned_layout(fit.system, fit.runs) + _validation_layout(fit.validation)
+
+
+def _validation_layout(validation: Validation) -> Panels:
+    """One signal's panels go below the runs. Several signals get a column each, beside them."""
+    system = validation.system
+    is_driven = any(u != system.clock for u in system.inputs)
+    responds = is_driven and not system.clock
+    groups = [
+        ("correlation", validating.draw_autocorrelation, True),
+        ("correlation", validating.draw_cross_correlation, is_driven),
+        ("static", validating.draw_static_curve, responds),
+        ("steps", validating.draw_steps, responds and system.states),
+        ("bode", validating.draw_gain, responds and system.states),
+        ("bode", validating.draw_phase, responds and system.states),
+    ]
+    names = list(system.measured)[:_MOST_SIGNALS]
+    panel = partial(Panel, height=2.4, width=3, sheet=int(len(names) > 1))
+    rows = [
+        [panel(kind, partial(draw, validation=validation, name=name)) for name in names]
+        for kind, draw, applies in groups
+        if applies
+    ]
+    return (
+        rows if names[1:] else [[row[0] for row in rows[k : k + 3]] for k in range(0, len(rows), 3)]
+    )
 
 
 def _learned_layout(system: System, runs: Sequence[Simulation]) -> Panels:

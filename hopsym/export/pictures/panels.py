@@ -1,5 +1,6 @@
 """The single panels from which the pictures of results are made."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ WANTED: dict[str, Any] = {"color": "black", "linewidth": 0.9, "linestyle": "--"}
 _BINS = 2000  # more than a panel has pixels
 _LARGEST = 1e150  # matplotlib's own arithmetic overflows near the largest floats
 _FAR = 10  # times the largest pole; a zero beyond it would crowd the others into a dot
+_MOST_LETTERS = 12
 _STEPS = {"lm": "iteration", "ga": "generation", "spsa": "iteration"}
 
 
@@ -40,7 +42,14 @@ def label(axes: Axes, across: str, up: str) -> None:
     axes.grid(alpha=0.25)
 
 
-def legend(axes: Axes, names: Sequence[str], marks: Sequence[Artist] = ()) -> None:
+def legend(
+    axes: Axes,
+    names: Sequence[str],
+    marks: Sequence[Artist] = (),
+    *,
+    handle: float = 2,
+    columns: int | None = None,
+) -> None:
     """Name these marks, or the last lines drawn, in a row above the axes: it covers nothing."""
     lines = marks or axes.lines[len(axes.lines) - len(names) :]
     above: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
@@ -48,7 +57,8 @@ def legend(axes: Axes, names: Sequence[str], marks: Sequence[Artist] = ()) -> No
         lines,
         names,
         fontsize="small",
-        ncols=len(names),
+        ncols=columns or len(names),
+        handlelength=handle,
         frameon=False,
         columnspacing=1,
         handletextpad=0.4,
@@ -56,8 +66,16 @@ def legend(axes: Axes, names: Sequence[str], marks: Sequence[Artist] = ()) -> No
     )
 
 
-def title(axes: Axes, text: str) -> None:
-    axes.set_title(literal(text), fontsize="medium", pad=22 if axes.get_legend() else None)
+def extend_legend(axes: Axes, name: str, mark: Artist) -> None:
+    """Add a mark to a legend that names all the lines."""
+    earlier = axes.get_legend()
+    names = [text.get_text() for text in earlier.get_texts()] if earlier else []
+    legend(axes, [*names, name], [*axes.lines, mark])
+
+
+def title(axes: Axes, text: str, legend_rows: int = 1) -> None:
+    pad = 9 + 13 * legend_rows if axes.get_legend() else None
+    axes.set_title(literal(text), fontsize="medium", pad=pad)
 
 
 def draw_response(axes: Axes, run: Simulation, name: str) -> None:
@@ -75,13 +93,13 @@ def draw_input(axes: Axes, run: Simulation, name: str) -> None:
     held = run.system.dt or run.system.sampling.hold == "zero-order"
     steps = "steps-post" if held else "default"
     trace(axes, run.time, run.log[name], color="C2", linewidth=1, drawstyle=steps)
-    _label_run(axes, run, name)
+    _label_run(axes, run, _folded(name))
 
 
 def draw_residuals(axes: Axes, run: Simulation, name: str) -> None:
     axes.axhline(0, color="black", linewidth=0.5)
     trace(axes, run.time, run.log[name] - run.response[name], color="C3", linewidth=0.8)
-    _label_run(axes, run, f"residual of\n{name}")
+    _label_run(axes, run, f"residual of\n{_folded(name)}")
 
 
 def draw_tracking(axes: Axes, loop: ClosedLoop, name: str) -> None:
@@ -137,6 +155,16 @@ def draw_roots(axes: Axes, poles: np.ndarray, zeros: np.ndarray | None, *, discr
     axes.locator_params(nbins=5)
     axes.ticklabel_format(scilimits=(-3, 4))
     label(axes, "real part", "imaginary part")
+
+
+def _folded(name: str) -> str:
+    """Break a long name after underscores, so that it fits beside a low panel."""
+    lines = [""]
+    for word in re.split("(?<=_)", name):
+        if lines[-1] and len(lines[-1] + word) > _MOST_LETTERS:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(lines)
 
 
 def _label_run(axes: Axes, run: Simulation, name: str) -> None:
