@@ -7,12 +7,13 @@ need because their weights trade off against each other along curves.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dpotrs
 
-from hopsym.numeric.objective import Objective, Quadratic
+from hopsym.numeric.objective import Objective
 from hopsym.numeric.problem import Problem
+from hopsym.numeric.quadratic import Solve
 
 Watch = Callable[["Descent"], bool | None]
 """Called after each iteration. It may return True to stop the descent."""
@@ -78,13 +79,16 @@ class Descent:
     def _improved(self) -> "Descent | None":
         objective, candidate, damping = self.objective, self.candidate[:, None], self.damping
         ranges, model = objective.ranges, objective.model(self.candidate)
-        if not np.isfinite(model.hessian.sum() + model.gradient.sum()):
+        if not model.is_finite:
             return None
         lower, upper = ranges.lower[:, None], ranges.upper[:, None]
         lengths = _LENGTHS if objective.barrier else _LENGTHS[:1]
+        held = np.where(model.gradient[:, None] > 0, candidate <= lower, candidate >= upper)[:, 0]
+        unit = np.where(held, 0, np.hypot(ranges.size, self.candidate - ranges.centre))
+        solver = model.solver(unit)
         while damping < _MOST_DAMPING:
             dampings = damping * _DAMPING_FACTORS
-            solve = self._solver(model, dampings)
+            solve = partial(_steps, list(map(solver, dampings)), unit)
             steps = solve(np.repeat(model.gradient[:, None], len(dampings), axis=1))
             steps = np.clip(candidate + steps, lower, upper) - candidate
             bends = np.hstack([np.zeros_like(steps), solve(model.second_order(steps))])
@@ -109,23 +113,8 @@ class Descent:
             damping = dampings[-1] * 16
         return None
 
-    def _solver(self, model: Quadratic, dampings: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        """Return a function from a gradient for each damping to the step that it gives."""
-        ranges, candidate = self.objective.ranges, self.candidate
-        held = np.where(model.gradient > 0, candidate <= ranges.lower, candidate >= ranges.upper)
-        unit = np.where(held, 0, np.hypot(ranges.size, candidate - ranges.centre))
-        scaled, factors = model.hessian * unit * unit[:, None], {}
-        for k, damping in enumerate(dampings):
-            damped = scaled.copy()
-            damped.flat[:: len(unit) + 1] += damping
-            factor, failed = dpotrf(damped.T, overwrite_a=True, clean=False)
-            if not failed:
-                factors[k] = factor
 
-        def solve(gradients: np.ndarray) -> np.ndarray:
-            steps = np.zeros_like(gradients)
-            for k, factor in factors.items():
-                steps[:, k] = -unit * dpotrs(factor, unit * gradients[:, k])[0]
-            return steps
-
-        return solve
+def _steps(solves: list[Solve], unit: np.ndarray, gradients: np.ndarray) -> np.ndarray:
+    """Return the step that each damping gives, for its own column of the gradients."""
+    pairs = zip(solves, gradients.T, strict=True)
+    return np.column_stack([-unit * solve(unit * gradient) for solve, gradient in pairs])

@@ -5,32 +5,17 @@ one. Against the logarithm, a penalty weighs the same in any units, and fades by
 without noise.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from hopsym.numeric.problem import Problem, Ranges
+from hopsym.numeric.quadratic import Quadratic, is_wide
 
 _KEPT_ENTRIES = 2**22  # a Jacobian up to this size is kept, for `Quadratic.second_order`
-
-
-class Quadratic(NamedTuple):
-    """A change of about 2 gradient @ step + step @ hessian @ step."""
-
-    gradient: np.ndarray
-    hessian: np.ndarray
-    second_order: Callable[[np.ndarray], np.ndarray] = np.zeros_like
-    """For each of some steps, the gradient that is due to what the model leaves out."""
-
-    def plus(self, other: "Quadratic") -> "Quadratic":
-        return Quadratic(
-            self.gradient + other.gradient,
-            self.hessian + other.hessian,
-            lambda steps: self.second_order(steps) + other.second_order(steps),
-        )
 
 
 class Barrier(Protocol):
@@ -69,25 +54,29 @@ class Objective:
         return self._gauss_newton(candidate).plus(self.model_of_costs(candidate))
 
     def model_of_costs(self, candidate: np.ndarray) -> Quadratic:
-        penalty = Quadratic(self.ridge * (candidate - self.ranges.centre), np.diag(self.ridge))
+        penalty = Quadratic(self.ridge * (candidate - self.ranges.centre), self.ridge)
         return penalty.plus(self.barrier.model(candidate)) if self.barrier else penalty
 
     def _gauss_newton(self, candidate: np.ndarray) -> Quadratic:
-        """Model log(loss), adding up JᵀJ block by block."""
+        """Model log(loss)."""
         problem, size = self.problem, len(candidate)
         shared, n = problem.varying, len(problem.states.centre)
         keep = problem.count * (shared + n) <= _KEPT_ENTRIES
-        gram, blocks = np.zeros((size + 1, size + 1)), []
-        for segment, rows in problem.jacobian_blocks(candidate):
-            # Slices, since fancy indexing would cost as much as the product.
-            product, own = rows.T @ rows, problem.state_entries(segment)
-            parts = ((slice(shared), slice(shared)), (own, slice(shared, -1)), (-1, -1))
-            for whole_i, part_i in parts:
-                for whole_j, part_j in parts:
-                    gram[whole_i, whole_j] += product[part_i, part_j]
-            if keep:
-                blocks.append((rows, own))
-        squares = gram[-1, -1] + self.floor * problem.count
+        blocks: Iterable[tuple[np.ndarray, slice]] = (
+            (rows, problem.state_entries(k)) for k, rows in problem.jacobian_blocks(candidate)
+        )
+        blocks = list(blocks) if keep else blocks
+        floor = self.floor * problem.count
+        if is_wide(problem.count, size):
+            table = np.vstack([_placed(rows, own, shared, size) for rows, own in blocks])
+            table = table[table.any(axis=1)]
+            squares = table[:, -1] @ table[:, -1] + floor
+            table /= np.sqrt(squares)
+            model = Quadratic(table[:, -1] @ table[:, :-1], rows=(table[:, :-1],))
+        else:
+            gram = _gram(blocks, shared, size)
+            gram /= (squares := gram[-1, -1] + floor)
+            model = Quadratic(gram[-1, :-1], gram=gram[:-1, :-1])
 
         def second_order(steps: np.ndarray) -> np.ndarray:
             residuals, gradients = problem.residuals(candidate[:, None] + steps), 0 * steps
@@ -99,9 +88,27 @@ class Objective:
                 residuals = residuals[len(rows) :]
             return gradients / squares
 
-        gram /= squares
-        return Quadratic(gram[-1, :-1], gram[:-1, :-1], second_order if keep else np.zeros_like)
+        return model._replace(second_order=second_order) if keep else model
 
     @cached_property
     def ridge(self) -> np.ndarray:
         return self.penalty * self.ranges.prior_weight / self.ranges.size**2
+
+
+def _gram(blocks: Iterable[tuple[np.ndarray, slice]], shared: int, size: int) -> np.ndarray:
+    """Add up the products of blocks, each with the place of its segment's own unknowns."""
+    gram = np.zeros((size + 1, size + 1))
+    for rows, own in blocks:
+        # Slices, since fancy indexing would cost as much as the product.
+        product = rows.T @ rows
+        parts = ((slice(shared), slice(shared)), (own, slice(shared, -1)), (-1, -1))
+        for whole_i, part_i in parts:
+            for whole_j, part_j in parts:
+                gram[whole_i, whole_j] += product[part_i, part_j]
+    return gram
+
+
+def _placed(rows: np.ndarray, own: slice, shared: int, size: int) -> np.ndarray:
+    table = np.zeros((len(rows), size + 1))
+    table[:, np.r_[:shared, own, size]] = rows
+    return table

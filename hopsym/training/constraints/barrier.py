@@ -13,8 +13,8 @@ from typing import Protocol
 import numpy as np
 
 from hopsym.numeric.marquardt import Descent
-from hopsym.numeric.objective import Quadratic
 from hopsym.numeric.problem import Ranges
+from hopsym.numeric.quadratic import Quadratic
 
 _SLACKS = np.array([0, *2.0 ** np.arange(-8, 30)])
 _PRICES = 4.0 ** np.arange(-1, 11)
@@ -79,10 +79,10 @@ class LogBarrier:
             moves = steps[entries].T
             return gradients_of((whiten(self._blocks(point + moves)) - here - moves @ slopes).T)
 
-        gradient, hessian = gradients_of(-here[:, None])[:, 0], np.zeros((size, size))
+        gradient, rows = gradients_of(-here[:, None])[:, 0], np.zeros((size, len(here)))
         gradient[-1] += self.price / 2
-        hessian[np.ix_(entries, entries)] = self.weight / 2 * (slopes @ slopes.T)
-        return Quadratic(gradient, hessian, second_order)
+        rows[entries] = np.sqrt(self.weight / 2) * slopes
+        return Quadratic(gradient, rows=(rows.T,), second_order=second_order)
 
     def _entries(self, length: int) -> np.ndarray:
         """The blocks depend on the parameters and on the barrier's own unknowns."""

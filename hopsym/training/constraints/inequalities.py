@@ -128,6 +128,22 @@ class StableMatrix:
 
 
 @dataclass(frozen=True, eq=False)
+class Decaying:
+    """Each entry of a diagonal A is negative, for which no Lyapunov matrix is needed."""
+
+    task: Task
+    start = np.empty(0)
+
+    def blocks(self, weights: np.ndarray, own: np.ndarray, slack: np.ndarray) -> list[np.ndarray]:
+        decays = slack[:, None] - self._diagonal(weights)[0][:, 0] / self.task.signals.rate
+        return [_scalars(decays / (1 + abs(decays)))]  # or the barrier would reward any speed
+
+    @cached_property
+    def _diagonal(self) -> MatrixStacks:
+        return matrix_values(self.task, [self.task.lure.A.diagonal()])
+
+
+@dataclass(frozen=True, eq=False)
 class OneSign:
     """The determinant of the gains has this sign, for a range of the neurons' slopes.
 

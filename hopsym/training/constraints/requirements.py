@@ -52,7 +52,9 @@ class Requirements:
             else:
                 jacobian = partial(Linearised(task, ()).jacobian, rest=rest)
                 found.append(inequalities.StableMatrix(task, jacobian, sizes))
-        if BOUNDED in claims:
+        if BOUNDED in claims and task.lure.A.is_diagonal():
+            found.append(inequalities.Decaying(task))
+        elif BOUNDED in claims:
             linear = inequalities.matrix_values(task, [task.lure.A])
             found.append(inequalities.StableMatrix(task, lambda w: linear(w)[0], sizes))
         if "minimum-phase" in claims:
