@@ -17,9 +17,7 @@ from hopsym.training.options import Options
 from hopsym.training.problem.initial_states import with_first_rows_weighted
 from hopsym.training.problem.task import Task, prepare
 from hopsym.training.problem.windows import searched_windows
-from hopsym.training.starts.linear import LinearFit, Pattern, fit_linear
-
-_MOST_STATES = 8
+from hopsym.training.starts.linear import FEW_STATES, LinearFit, Pattern, fit_linear
 
 
 def linear_runs(system: System, logs: Sequence[Log]) -> list[Simulation]:
@@ -32,7 +30,7 @@ def linear_runs(system: System, logs: Sequence[Log]) -> list[Simulation]:
     with threadpool_limits(1), np.errstate(all="ignore"):
         fixed = (replace(p, free=False) if p.role == Role.DELAY else p for p in system.parameters)
         task = prepare(replace(system, parameters=tuple(fixed)), logs)
-        linear = _of_order(task, max(min(len(system.states), _MOST_STATES), signals))
+        linear = _of_order(task, max(min(len(system.states), FEW_STATES), signals))
         while len(linear.poles) > signals and linear.poles.real.max() > 0:
             smaller = _of_order(task, len(linear.poles) - 1)
             if not smaller.loss < 2 * linear.loss:

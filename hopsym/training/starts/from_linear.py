@@ -12,7 +12,7 @@ from hopsym.numeric.functions import lambdify, lambdify_jacobian
 from hopsym.numeric.problem import Problem
 from hopsym.training.problem.task import Task
 from hopsym.training.starts.at_random import place
-from hopsym.training.starts.linear import LinearFit, Pattern, fit_linear
+from hopsym.training.starts.linear import FEW_STATES, LinearFit, Pattern, fit_linear
 
 _REACH = (0.15, 1.5)  # the deviation of a neuron's argument: from nearly linear to well bent
 
@@ -32,8 +32,16 @@ def structured_linear_fit(task: Task, windows: Problem) -> LinearFit:
     # A direct term can pass for up to a row less of dead time, so that is settled without one.
     late = {u for u, delay in task.system.dead_times if delay in task.position}
     direct = (D | (J @ G)) & [u not in late for u in task.system.inputs]
-    pattern = Pattern(links[np.ix_(order, order)], (F | (B @ G))[order], direct.astype(bool))
+    links = links[np.ix_(order, order)]
+    if task.is_underdetermined:  # spare states would only fit noise, so nothing reads them
+        used = max(FEW_STATES, _needed_states(task.network))
+        links[:, used:] = np.eye(len(A), dtype=bool)[:, used:]
+    pattern = Pattern(links, (F | (B @ G))[order], direct.astype(bool))
     return fit_linear(task, pattern, windows)
+
+
+def _needed_states(network: Network) -> int:
+    return len({*network.leading_states, *(i for i, depth in enumerate(network.depths) if depth)})
 
 
 def _nonzero(matrix: sp.ImmutableMatrix) -> np.ndarray:
@@ -74,9 +82,7 @@ class LureStarts:
     @cached_property
     def _tails(self) -> tuple[int, int]:
         """The range of how many states to draw afresh. Some starts keep them all."""
-        depths, measured = self.task.network.depths, self.task.network.leading_states
-        needed = {*measured, *(i for i, depth in enumerate(depths) if depth)}
-        spare = len(depths) - len(needed)
+        spare = len(self.task.network.states) - _needed_states(self.task.network)
         return -(spare // 3), spare + 1
 
     def _centre(self, random: np.random.Generator) -> np.ndarray:

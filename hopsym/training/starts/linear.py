@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import sympy as sp
 from numpy.linalg import norm
+from scipy.linalg import block_diag
 
 from hopsym.model.system import System
 from hopsym.numeric.functions import lambdify
@@ -26,6 +27,7 @@ _STRIDES = (1, 3, 10, 30, 100)
 _SAMPLES = 256
 _WILD = 100  # deviations
 PENALTY = 1e-2
+FEW_STATES = 8  # enough for a linear model that is only a start, or a mark to beat
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,11 +189,20 @@ def fit_linear(task: Task, pattern: Pattern, windows: Problem) -> LinearFit:
     problem = replace(linear.problem, segments=windows.segments)
     start = first_states(linear, problem, problem.parameters.centre)
     tried: list[tuple[float, LinearFit]] = []
+    read = np.flatnonzero((pattern.links & ~np.eye(order, dtype=bool)).any(axis=0))
+    used = max(
+        read.max(initial=0) + 1,
+        min(
+            order,
+            FEW_STATES,
+        ),
+        min(order, len(system.measured)),
+    )
     for delays in task.delay_guesses:
         start[linear.free_delays] = delays
         late = problem.evaluator.program.delays_at(problem.all_parameters(start))
-        for guess in _guesses(task, order, late):
-            fit = LinearFit(linear, problem, start).with_weights(np.hstack(guess))
+        for guess in _guesses(task, used, late):
+            fit = LinearFit(linear, problem, start).with_weights(_padded(task, *guess, order))
             substeps = 1 if max(abs(fit.poles)) * problem.step < 1 else 2
             stepped = replace(problem, substeps=substeps)
             descent = Descent(Objective(stepped, PENALTY), fit.candidate).run(6)
@@ -207,6 +218,14 @@ def _as_late(design: System, system: System) -> System:
     delays = [replace(p, symbol=names[p.symbol]) for p in system.parameters if p.symbol in names]
     dead_times = tuple((u, names[p]) for u, p in system.dead_times)
     return replace(design, parameters=(*design.parameters, *delays), dead_times=dead_times)
+
+
+def _padded(task: Task, A: np.ndarray, F: np.ndarray, order: int) -> np.ndarray:
+    """Return [A, F] with further states: lags of the inputs, from slow to quick."""
+    rates = task.signals.rate * np.geomspace(0.3, 3, order - len(A))
+    return np.hstack(
+        [block_diag(A, -np.diag(rates)), np.vstack([F, np.outer(rates, 0 * F[0] + 1)])]
+    )
 
 
 def _starred(free: np.ndarray) -> list[list[object]]:
