@@ -24,7 +24,7 @@ from hopsym.training.options import OptionKeys, Options, options_help
 from hopsym.training.outcome import Outcome
 from hopsym.training.problem.outliers import screen
 from hopsym.training.problem.task import Task, prepare
-from hopsym.training.problem.windows import carried
+from hopsym.training.problem.windows import carried, initial_states
 from hopsym.training.progress import Progress, status_line
 from hopsym.training.published.genetic import evolve
 from hopsym.training.published.separately import train_separately
@@ -186,16 +186,13 @@ def _result(task: Task, options: Options, outcome: Outcome, tests: list[Log], wa
     constants = [] if model.network else [p.name for p in task.unknowns if not p.prior_weight]
     errors = dict(zip(names, _errors(task, options, outcome), strict=True)) if constants else {}
     estimate = outcome.searched if task.has_prior else None
-    whole = carried(task, candidate, problem, task.problem)
     return Fit(
         system=model,
         options=options,
         logs=task.logs,
         test_logs=tuple(tests),
         warmup=warmup,
-        initial_states=whole[len(names) : len(task.problem.ranges.size)].reshape(
-            len(task.logs), -1
-        ),
+        initial_states=initial_states(task, problem, candidate),
         history=np.array(outcome.history),
         trained_nmse=problem.loss(candidate),
         held_back_nmse=estimate.expected_nmse if estimate else None,

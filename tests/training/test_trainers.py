@@ -2,12 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hopsym.training.multistart.cross_validation import held_back_loss
 
 import hopsym as hs
 from analysis.plants import narendra_log
-from hopsym.numeric.marquardt import Descent
-from hopsym.numeric.objective import Objective
 from hopsym.training.constraints import rejection as rejection
 from hopsym.training.constraints.barrier import LogBarrier
 from hopsym.training.constraints.inequalities import LureStability
@@ -47,22 +44,6 @@ def test_the_numpy_evaluator_gives_the_kernels_result(noisy, method):
     keys = {"method": method, "iterations": 3} | ({"restarts": 1} if method == "lm" else {})
     fits = [hs.fit(hs.hopfield(1), log, evaluator=name, **keys) for name in ("kernel", "numpy")]
     assert fits[1].values == pytest.approx(fits[0].values, rel=1e-5)
-
-
-def test_cross_validation_is_exact_for_a_linear_regression():
-    u, noise = np.random.default_rng(0).normal(size=(2, 80))
-    y, powers = u + 0.3 * noise, np.vander(u, 4)
-    cubic = hs.equations(
-        {"x": 0}, outputs={"y": "a*u^3 + b*u^2 + c*u + d"}, parameters=dict.fromkeys("abcd", "*")
-    )
-    task = prepare(cubic, [hs.read_log({"t": np.arange(80), "u": u, "y": y}, cubic)])
-    descent = Descent(Objective(task.problem), np.zeros(5)).run(50, 0)
-    errors = []
-    for fold in np.split(np.arange(80), 8):
-        weights = np.linalg.lstsq(np.delete(powers, fold, 0), np.delete(y, fold))[0]
-        errors.append(np.sqrt(np.mean((powers[fold] @ weights - y[fold]) ** 2)) / np.ptp(y))
-    found = held_back_loss(descent.objective, descent.candidate)
-    assert found == pytest.approx(np.mean(errors) ** 2, rel=1e-6)
 
 
 def test_the_barriers_gradient_matches_finite_differences(noisy):

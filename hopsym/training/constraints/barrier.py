@@ -43,6 +43,8 @@ class LogBarrier:
     weight: float
     price: float = 0.0
     """What a unit of slack costs. With none, the slack is held at 0."""
+    claims: frozenset[str] = frozenset()
+    """What the constraints are for."""
 
     @cached_property
     def ranges(self) -> Ranges:
@@ -111,11 +113,15 @@ def _whitener(matrices: list[np.ndarray]) -> Callable[[list[np.ndarray]], np.nda
     return whiten
 
 
-def enter(descent: Descent, constraints: Sequence[Constraint]) -> Descent | None:
+def enter(
+    descent: Descent, constraints: Sequence[Constraint], claims: frozenset[str]
+) -> Descent | None:
     """Train on until the constraints hold. Return a descent that stays inside them."""
     objective, ranges = descent.objective, descent.objective.problem.ranges
     weight = min(_WEIGHT / objective.problem.count, _ENTRY_WEIGHT / 2)
-    barrier = LogBarrier(tuple(constraints), objective.problem.parameters.size, weight)
+    barrier = LogBarrier(
+        tuple(constraints), objective.problem.parameters.size, weight, claims=claims
+    )
     start = np.concatenate([descent.candidate[: len(ranges.size)], *(c.start for c in constraints)])
     with np.errstate(all="ignore"):
         inside = (
@@ -135,6 +141,16 @@ def enter(descent: Descent, constraints: Sequence[Constraint]) -> Descent | None
     if descent.candidate[-1] > 0:
         return None
     return replace(descent, objective=replace(objective, barrier=barrier))
+
+
+def claims_of(descent: Descent) -> frozenset[str]:
+    barrier = descent.objective.barrier
+    return barrier.claims if isinstance(barrier, LogBarrier) else frozenset()
+
+
+def released(descent: Descent) -> Descent:
+    objective, size = replace(descent.objective, barrier=None), len(descent.problem.ranges.size)
+    return replace(descent, objective=objective, candidate=descent.candidate[:size])
 
 
 def with_wider_margin(descent: Descent) -> Descent | None:

@@ -19,6 +19,8 @@ from hopsym.training.constraints.barrier import Constraint
 from hopsym.training.constraints.linearised import Linearised
 from hopsym.training.problem.task import Task
 
+Claims = frozenset[str]
+
 # Besides those that a user can require:
 BOUNDED = "bounded"  # the linear part is stable, so a bounded input gives a bounded state
 ONE_SIGN = "of one sign in its gain"

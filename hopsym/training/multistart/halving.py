@@ -9,6 +9,7 @@ import numpy as np
 from hopsym.numeric.marquardt import Descent
 from hopsym.numeric.objective import Objective
 from hopsym.numeric.problem import Problem
+from hopsym.training.constraints.requirements import Claims
 from hopsym.training.multistart.stages import POOR, Stages, is_lost, ranked
 from hopsym.training.outcome import all_overflow
 from hopsym.training.problem.windows import (
@@ -44,26 +45,31 @@ class SuccessiveHalving:
     def starts(self) -> Starts:
         return Starts(self.stages.task)
 
-    def survivors(self) -> list[Descent]:
-        """Compete on long windows and, if that fits poorly, on short ones that then lengthen."""
+    def survivors(self, claims: Claims) -> list[Descent]:
+        """Compete on long windows and, if that fits poorly, on short ones that then lengthen.
+
+        The `claims` are kept from the first step. Short windows serve unstable plants too.
+        """
         task, stages = self.stages.task, self.stages
         count = stages.options.restarts or (12 if task.problem.varying <= 200 else 4)
         self.progress.begin("Trying starts")
-        survivors = self._halved(self.starts.windows, count)
+        survivors = self._halved(self.starts.windows, count, claims)
         if survivors[0].loss > POOR or task.signals.trending or not task.system.network:
-            survivors = self._with_shooting(survivors, count)
+            survivors = self._with_shooting(
+                survivors, count, claims if task.system.filters else frozenset()
+            )
         if survivors[0].value == np.inf:
             raise all_overflow()
         return [survivor for survivor in survivors if survivor.value < np.inf]
 
-    def _with_shooting(self, survivors: list[Descent], count: int) -> list[Descent]:
+    def _with_shooting(self, survivors: list[Descent], count: int, claims: Claims) -> list[Descent]:
         task, stages, long = self.stages.task, self.stages, self.starts.windows
         length = max(16, 4 * min(len(task.system.states), 12))
         if long.rows <= 3 * length * len(long.segments):
             return survivors
         self.progress.begin("Trying short windows")
         short = cut_windows(task, length, searched_rows(task))
-        shooting = self._halved(short, -(-count // 2) if task.system.network else count)
+        shooting = self._halved(short, -(-count // 2) if task.system.network else count, claims)
         steps = [*longer_windows(task, 3 * length), long]
         grown = stages.each(partial(stages.lengthened, steps=steps), shooting[:_SURVIVORS])
         whole = [d for d in grown if d.objective.problem.has_rows_of(long)]
@@ -91,15 +97,13 @@ class SuccessiveHalving:
         floor = _SCARCE_FLOOR if scarce else self.stages.enough / 10
         return Descent(Objective(problem, EARLY_SHARE * penalty, floor=floor), candidate)
 
-    def _halved(self, windows: Problem, count: int) -> list[Descent]:
+    def _halved(self, windows: Problem, count: int, claims: Claims) -> list[Descent]:
         stages = self.stages
         starts = self.starts.drawn(windows, count, self.random)
         descents = [self.descent(*start) for start in starts]
         self._untrained.append(descents[0])
         self.progress.best = self.progress.best or starts[0]
-        if stages.task.system.filters:
-            descents = stages.inside({"stable"}, descents) or descents
-        descents = self.train_round(descents, 10)
+        descents = self.train_round(stages.inside(claims, descents) or descents, 10)
         return [
             *self.train_round(descents[:_SURVIVORS], 15),
             *descents[_SURVIVORS : _SURVIVORS + 1],

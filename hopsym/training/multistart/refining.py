@@ -31,11 +31,11 @@ def refined(stages: Stages, descent: Descent, *, tunes_prior: bool) -> Refined:
     Maximum likelihood is right for a disturbance, a drift or a closed loop. But it would spend a
     model that cannot be exact on the highest frequencies, at the cost of its free run.
     """
+    exact = replace(descent, objective=replace(descent.objective, floor=stages.enough / 10))
     if stages.task.is_underdetermined:  # the residuals then say nothing of the noise
-        return Refined(posterior := Posterior(descent), posterior.score)
+        return Refined(Posterior(descent), Posterior(exact).score)
     order = ORDER if stages.options.horizon == "free-run" else 0
-    descent = replace(descent, objective=replace(descent.objective, floor=stages.enough / 10))
-    best = _alternated(stages, descent, order, tunes_prior)
+    best = _alternated(stages, exact, order, tunes_prior)
     score, steps = best.score, _step_tests(stages.task)
     if rests := _rests(best, stages.task.signals.rate, steps):
         held = best.descent.on(replace(best.problem, at_rest=rests))

@@ -1,6 +1,6 @@
 """The steps that the search applies to one descent. Each may run in another thread or process."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -11,8 +11,8 @@ from joblib import Parallel, delayed
 from hopsym.numeric.marquardt import Descent, Watch
 from hopsym.numeric.noise import ORDER
 from hopsym.numeric.problem import Problem
-from hopsym.training.constraints.barrier import enter
-from hopsym.training.constraints.requirements import Requirements
+from hopsym.training.constraints.barrier import claims_of, enter, released
+from hopsym.training.constraints.requirements import Claims, Requirements
 from hopsym.training.options import Options
 from hopsym.training.problem.task import Task
 from hopsym.training.problem.windows import carried, searched_rows
@@ -85,12 +85,14 @@ class Stages:
             descent = longer
         return descent
 
-    def constrained(self, descent: Descent, claims: Collection[str]) -> Descent | None:
-        problem = descent.objective.problem
-        found = Requirements(self.task).constraints(claims, problem, descent.candidate)
-        return enter(descent, found) if found else descent
+    def constrained(self, descent: Descent, claims: Claims) -> Descent | None:
+        if claims_of(descent) == claims:
+            return descent
+        descent = released(descent)
+        found = Requirements(self.task).constraints(claims, descent.problem, descent.candidate)
+        return enter(descent, found, claims) if found else descent
 
-    def inside(self, claims: Collection[str], descents: Iterable[Descent]) -> list[Descent]:
+    def inside(self, claims: Claims, descents: Iterable[Descent]) -> list[Descent]:
         """Return those descents that can be moved inside the claims' inequalities."""
         return list(filter(None, self.each(partial(self.constrained, claims=claims), descents)))
 
@@ -99,6 +101,8 @@ class Stages:
         """The longer the log, the more the search can cost beside the final training."""
         if self.task.system.filters:
             return 3.0  # it starts at random, not from a linear fit
+        if self.task.is_underdetermined:
+            return 0.5  # every start soon passes through the data
         rows = self.task.thinned.rows / searched_rows(self.task)
         return float(np.clip(np.sqrt(rows) / 2, 1, 3))
 

@@ -1,7 +1,8 @@
 """The default trainer: Levenberg-Marquardt from many starts, made safe and then polished.
 
 1. Starts compete, by successive halving, on as much of the logs as the model's size calls for.
-2. The survivors are moved inside the required inequalities, and those for stability too.
+   A network keeps to the inequalities for stability from its first step.
+2. The survivors are moved inside any other inequalities that are required.
 3. The best is refined with a model of the noise, and with the prior that the data suggest.
 4. It stays bent only if it scores better than a linear model, and is stable unless that is costly.
 5. The winner is trained on all the data, and its properties are proved.
@@ -17,8 +18,14 @@ import numpy as np
 
 from hopsym.errors import InputError, NotReachedError, listing
 from hopsym.numeric.marquardt import Descent
-from hopsym.training.constraints.barrier import with_wider_margin
-from hopsym.training.constraints.requirements import BOUNDED, ONE_SIGN, Requirements, unproved
+from hopsym.training.constraints.barrier import released, with_wider_margin
+from hopsym.training.constraints.requirements import (
+    BOUNDED,
+    ONE_SIGN,
+    Claims,
+    Requirements,
+    unproved,
+)
 from hopsym.training.multistart.halving import EARLY_SHARE, SuccessiveHalving
 from hopsym.training.multistart.refining import Refined, refined
 from hopsym.training.multistart.stages import Stages, ranked
@@ -34,8 +41,6 @@ from hopsym.training.starts.guesses import Start
 
 MOST_UNKNOWNS = 5_000
 _LARGEST_INEQUALITY = 64  # states and neurons
-
-Claims = frozenset[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +60,9 @@ class Multistart:
             )
         requirements = Requirements(self.task)
         if start is None:
-            survivors = self._halving.survivors()
+            safest = self._constraint_sets(frozenset(self.options.require))[0]
+            kept = safest & {"stable", "contracting", BOUNDED}
+            survivors = self._halving.survivors(kept if self.task.system.network else frozenset())
         else:
             survivors = [self._stages.settled(self._halving.descent(*start))]
         for demanded in (self.options.require, (*self.options.require, ONE_SIGN)):
@@ -84,13 +91,16 @@ class Multistart:
     ) -> tuple[Claims, Refined, str]:
         """Take the safest kind of model that is about as good as the freest."""
         *preferred, required = constraint_sets
-        freest = cache(lambda: self._validated(self._trained(required, survivors)))
+        loose = cache(lambda: self._loosened(survivors))
+        freest = cache(
+            lambda: self._validated(self._trained(required, loose() if preferred else survivors))
+        )
         reason = ""
         for claims in preferred:
-            trained = self._trained(claims, survivors)
+            trained = self._trained(claims, loose() if reason else survivors)
             safer = self._validated(trained)
             if safer and (
-                self.task.is_underdetermined or about_as_good(trained[0].loss, survivors[0].loss)
+                self.task.is_underdetermined or about_as_good(trained[0].loss, loose()[0].loss)
             ):
                 return claims, safer, reason
             # An unstable model can follow noise, and then flatters itself when validated too.
@@ -106,6 +116,11 @@ class Multistart:
             )
         return required, free, reason
 
+    def _loosened(self, survivors: list[Descent]) -> list[Descent]:
+        """Let the best go on without its inequalities, to see what they cost."""
+        free = [released(survivor).run(0) for survivor in survivors]
+        return ranked([*self._halving.train_round(free[:1], 20), *free[1:]])
+
     def _constraint_sets(self, required: Claims) -> list[Claims]:
         """List what to demand of the model, from the safest to the least that will do."""
         system = self.task.system
@@ -113,6 +128,8 @@ class Multistart:
             return [required | {"stable"}]
         optional = self.safe and not required & {"stable", "contracting"}
         if optional and system.continuous_lure:
+            if not system.continuous_lure.C.rows:
+                return [required | {"stable"}, required]
             if sum(system.continuous_lure.B.shape) > _LARGEST_INEQUALITY:
                 return [required | {BOUNDED}, required]
             return [required | {"stable"}, required | {BOUNDED}, required]
@@ -156,6 +173,7 @@ class Multistart:
             steps.append(task.problem)
         descent = self._stages.lengthened(descent, steps, watch)
         iterations = int(np.clip(2e5 / descent.objective.problem.rows, 8, 200))
+        iterations = 8 if task.is_underdetermined else iterations
         descent = self._stages.train(descent, iterations, 2e-3, share=1e-3, watch=watch)
         if descent.problem.has_rows_of(task.problem) and (
             heavier := with_first_rows_weighted(descent)

@@ -73,6 +73,12 @@ def carried(task: Task, candidate: np.ndarray, old: Problem, new: Problem) -> np
     return np.concatenate([moved, candidate[len(old.ranges.centre) :]])
 
 
+def initial_states(task: Task, problem: Problem, candidate: np.ndarray) -> np.ndarray:
+    """Return a row for each log, whatever windows the candidate was fitted to."""
+    whole = carried(task, candidate, problem, task.problem)
+    return whole[problem.varying : len(task.problem.ranges.size)].reshape(len(task.logs), -1)
+
+
 def _memory(task: Task) -> float:
     """The thinned rows over which the signals stay correlated."""
     return 1 / (task.signals.rate * task.thinned.step)
