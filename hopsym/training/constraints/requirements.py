@@ -24,6 +24,7 @@ Claims = frozenset[str]
 # Besides those that a user can require:
 BOUNDED = "bounded"  # the linear part is stable, so a bounded input gives a bounded state
 ONE_SIGN = "of one sign in its gain"
+STABILITY = frozenset({"stable", "contracting", BOUNDED})
 
 
 @dataclass(frozen=True, eq=False)

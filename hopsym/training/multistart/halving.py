@@ -71,7 +71,7 @@ class SuccessiveHalving:
         short = cut_windows(task, length, searched_rows(task))
         shooting = self._halved(short, -(-count // 2) if task.system.network else count, claims)
         steps = [*longer_windows(task, 3 * length), long]
-        grown = stages.each(partial(stages.lengthened, steps=steps), shooting[:_SURVIVORS])
+        grown = list(stages.each(partial(stages.lengthened, steps=steps), shooting[:_SURVIVORS]))
         whole = [d for d in grown if d.objective.problem.has_rows_of(long)]
         survivors = ranked([*survivors, *whole])[: len(survivors)]
         is_unfollowed = shooting[0].value < np.inf and is_lost(survivors[0], grown[0])
@@ -113,7 +113,7 @@ class SuccessiveHalving:
         """Train each, and put the best first. The rest rank by where their pace is taking them."""
         stages = self.stages
         train = partial(stages.train, iterations=round(iterations * stages.effort), tolerance=1e-2)
-        trained = ranked(stages.each(train, descents))
+        trained = ranked(self.progress.counted(stages.each(train, descents), len(descents)))
         if trained:
             self.progress.watch(trained[0])
         return [*trained[:1], *sorted(trained[1:], key=lambda d: d.value - 2 * d.pace)]

@@ -6,8 +6,8 @@ import numpy as np
 
 from hopsym.numeric.marquardt import Descent
 from hopsym.numeric.noise import ORDER
-from hopsym.training.multistart.stages import Stages, reweighted
-from hopsym.training.posterior import Posterior
+from hopsym.training.multistart.stages import GROSS, NOTHING, Stages, reweighted
+from hopsym.training.posterior import DECISIVE, Posterior
 from hopsym.training.problem.task import Task
 
 _ROUNDS = 3
@@ -23,6 +23,14 @@ class Refined:
     @property
     def descent(self) -> Descent:
         return self.posterior.descent
+
+    def beats(self, simpler: "Refined") -> bool:
+        """Say whether the data support this model over a simpler one.
+
+        A noise model can also absorb a smooth error of the simpler one, which a free run shows.
+        """
+        is_gross = simpler.posterior.nmse > max(GROSS * self.posterior.expected_nmse, NOTHING)
+        return is_gross or self.score + DECISIVE < simpler.score
 
 
 def refined(stages: Stages, descent: Descent, *, tunes_prior: bool) -> Refined:

@@ -1,6 +1,6 @@
 """The steps that the search applies to one descent. Each may run in another thread or process."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
@@ -17,10 +17,13 @@ from hopsym.training.options import Options
 from hopsym.training.problem.task import Task
 from hopsym.training.problem.windows import carried, searched_rows
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 NEGLIGIBLE = 1e-12  # an NMSE at which nothing is left to gain
 _FAST = 0.05  # a gain in log(loss) over five iterations
+GROSS = 30  # a ratio of NMSEs that neither chance nor overfitting gives
+NOTHING = 1e-8  # an NMSE that is of no account to a user
 POOR = 5e-3  # an NMSE that is a fair part of most signals' variance
 
 
@@ -29,10 +32,9 @@ class Stages:
     task: Task
     options: Options
 
-    def each(self, job: Callable[[Descent], T], descents: Iterable[Descent]) -> list[T]:
+    def each(self, job: Callable[[Descent], T], descents: Iterable[Descent]) -> Iterator[T]:
         """Run on threads, or on whatever backend joblib has been switched to."""
-        parallel = Parallel(n_jobs=self.options.jobs or -1, prefer="threads")
-        return list(parallel(delayed(_quietly)(job, descent) for descent in descents))
+        return in_parallel(job, descents, self.options.jobs)
 
     def train(
         self,
@@ -126,8 +128,9 @@ class Stages:
         return replace(descent, objective=replace(descent.objective, problem=finer))
 
 
-def ranked(descents: Sequence[Descent]) -> list[Descent]:
+def ranked(descents: Iterable[Descent]) -> list[Descent]:
     """Sort by objective. But on few data the penalty can favour a model that does nothing."""
+    descents = list(descents)
     least = min((descent.loss + descent.objective.floor for descent in descents), default=0)
     return sorted(descents, key=lambda descent: (descent.loss > 10 * least, descent.value))
 
@@ -147,9 +150,15 @@ def reweighted(descent: Descent, order: int) -> Descent:
 
 def is_lost(longer: Descent, shorter: Descent) -> bool:
     """Say whether a model that follows short windows cannot follow longer ones at all."""
-    return not longer.loss < max(POOR, 30 * shorter.loss)
+    return not longer.loss < max(POOR, GROSS * shorter.loss)
 
 
-def _quietly(job: Callable[[Descent], T], descent: Descent) -> T:
+def in_parallel(job: Callable[[S], T], items: Iterable[S], jobs: int | None) -> Iterator[T]:
+    """Yield the results in order, on threads unless joblib has been switched to another backend."""
+    parallel = Parallel(n_jobs=jobs or -1, prefer="threads", return_as="generator")
+    yield from parallel(delayed(_quietly)(job, item) for item in items)
+
+
+def _quietly(job: Callable[[S], T], item: S) -> T:
     with np.errstate(all="ignore"):  # which each thread sets for itself
-        return job(descent)
+        return job(item)

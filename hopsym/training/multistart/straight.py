@@ -5,11 +5,11 @@ from dataclasses import replace
 from hopsym.numeric.marquardt import Descent
 from hopsym.numeric.noise import ORDER
 from hopsym.numeric.objective import Objective
-from hopsym.training.constraints.requirements import BOUNDED, Claims
+from hopsym.training.constraints.barrier import released
+from hopsym.training.constraints.requirements import STABILITY, Claims
 from hopsym.training.multistart.halving import SuccessiveHalving
 from hopsym.training.multistart.refining import Refined, refined
 from hopsym.training.multistart.stages import Stages, reweighted
-from hopsym.training.posterior import DECISIVE
 from hopsym.training.starts.guesses import from_linear_fit
 from hopsym.training.starts.linear import PENALTY
 
@@ -23,12 +23,17 @@ def bent_or_straight(halving: SuccessiveHalving, bent: Refined, claims: Claims) 
     if not (may_bend and bent.descent.problem.has_rows_of(halving.starts.windows)):
         return bent
     linear = halving.starts.linear
+    stages = Stages(linear.task, options)
     descent = Descent(Objective(linear.problem, PENALTY), linear.candidate).run(0)
-    line = refined(Stages(linear.task, options), descent, tunes_prior=False)
-    linear = replace(linear, problem=line.descent.problem, candidate=line.descent.candidate)
     # Straight neurons would bound an unstable line only far beyond the data.
-    if bent.score + DECISIVE < line.score or (BOUNDED in claims and linear.poles.real.max() > 0):
+    if claims & STABILITY:
+        descent = stages.settled(stages.constrained(descent, frozenset({"stable"})) or descent)
+    line = refined(stages, descent, tunes_prior=False)
+    if bent.beats(line):
         return bent
+    linear = replace(
+        linear, problem=line.descent.problem, candidate=released(line.descent).candidate
+    )
     order, descents = ORDER if linear.problem.is_coloured else 0, []
     for start in from_linear_fit(task, linear, 2, halving.random, _REACH):
         descent = halving.descent(*start).penalised(0.1)
@@ -38,4 +43,4 @@ def bent_or_straight(halving: SuccessiveHalving, bent: Refined, claims: Claims) 
     if not (trained := halving.train_round(inside, 20)):
         return bent
     straight = refined(halving.stages, trained[0], tunes_prior=False)
-    return straight if straight.score < bent.score + DECISIVE else bent
+    return bent if bent.beats(straight) else straight

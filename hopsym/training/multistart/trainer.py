@@ -22,13 +22,14 @@ from hopsym.training.constraints.barrier import released, with_wider_margin
 from hopsym.training.constraints.requirements import (
     BOUNDED,
     ONE_SIGN,
+    STABILITY,
     Claims,
     Requirements,
     unproved,
 )
 from hopsym.training.multistart.halving import EARLY_SHARE, SuccessiveHalving
 from hopsym.training.multistart.refining import Refined, refined
-from hopsym.training.multistart.stages import Stages, ranked
+from hopsym.training.multistart.stages import NOTHING, Stages, ranked
 from hopsym.training.multistart.straight import bent_or_straight
 from hopsym.training.options import Options
 from hopsym.training.outcome import Outcome
@@ -61,8 +62,8 @@ class Multistart:
         requirements = Requirements(self.task)
         if start is None:
             safest = self._constraint_sets(frozenset(self.options.require))[0]
-            kept = safest & {"stable", "contracting", BOUNDED}
-            survivors = self._halving.survivors(kept if self.task.system.network else frozenset())
+            kept = safest & STABILITY if self.task.system.network else frozenset()
+            survivors = self._halving.survivors(kept)
         else:
             survivors = [self._stages.settled(self._halving.descent(*start))]
         for demanded in (self.options.require, (*self.options.require, ONE_SIGN)):
@@ -174,6 +175,7 @@ class Multistart:
         descent = self._stages.lengthened(descent, steps, watch)
         iterations = int(np.clip(2e5 / descent.objective.problem.rows, 8, 200))
         iterations = 8 if task.is_underdetermined else iterations
+        self.progress.expect(iterations)
         descent = self._stages.train(descent, iterations, 2e-3, share=1e-3, watch=watch)
         if descent.problem.has_rows_of(task.problem) and (
             heavier := with_first_rows_weighted(descent)
@@ -206,7 +208,7 @@ class Multistart:
 
 def about_as_good(error: float, other: float) -> bool:
     """Twice the NMSE is a real cost, unless that is still next to nothing."""
-    return error <= max(2 * other, 1e-8)
+    return error <= max(2 * other, NOTHING)
 
 
 def _why_not_stable(stable: Refined | None, free: Refined | None) -> str:

@@ -21,6 +21,7 @@ def evolve(task: Task, options: Options, progress: Progress) -> Outcome:
     """The genes are the weights, the scaling and the initial states."""
     rejection, random = Rejection(task, options), np.random.default_rng(options.seed)
     progress.begin("Breeding")
+    progress.expect(options.iterations or GENERATIONS)
     population = rejection.first_candidates(random, options.population)
     losses, admitted = (
         rejection.losses(population),
