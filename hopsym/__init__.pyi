@@ -59,7 +59,9 @@ from .structure.zeros.zero_dynamics import ZeroDynamics as ZeroDynamics
 from .structure.zeros.zero_dynamics import zero_dynamics as zero_dynamics
 from .training.comparison import Comparison as Comparison
 from .training.comparison import compare as compare
-from .training.fitting import FitInterrupted as FitInterrupted
 from .training.fitting import fit as fit
+from .training.identification.identifying import identify as identify
+from .training.identification.report import Identification as Identification
 from .training.report import Fit as Fit
+from .training.running import FitInterrupted as FitInterrupted
 from .training.validation.report import Validation as Validation

@@ -14,7 +14,7 @@ from hopsym.cli.training_options import training_options
 @click.argument("specs", type=FILE, nargs=-1, required=True)
 @click.option("--data", type=FILE, multiple=True, required=True, help="A log. May be repeated.")
 @json_option
-@training_options
+@training_options()
 def compare(
     specs: tuple[Path, ...],
     data: tuple[Path, ...],

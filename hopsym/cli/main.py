@@ -11,7 +11,7 @@ from hopsym.cli.endings import ending
 from hopsym.errors import is_command_line
 
 # In the order of a project's work. Each is defined in the module of its name.
-_COMMANDS = ["show", "check", "fit", "simulate", "compare", "control", "export"]
+_COMMANDS = ["show", "check", "identify", "fit", "simulate", "compare", "control", "export"]
 
 
 class _Commands(click.Group):

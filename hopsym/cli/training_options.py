@@ -1,5 +1,6 @@
 """The options of the commands that fit, made from the fields of `Options`."""
 
+from collections.abc import Callable
 from dataclasses import fields
 
 import click
@@ -18,8 +19,13 @@ warmup_option = click.option(
 )
 
 
-def training_options(command: Command) -> Command:
-    for option in reversed(fields(Options)):
+def training_options(*names: str) -> Callable[[Command], Command]:
+    """Add the named options, or else all, with those for test logs and for reading logs."""
+    return lambda command: _with_options(command, names)
+
+
+def _with_options(command: Command, names: tuple[str, ...]) -> Command:
+    for option in reversed([f for f in fields(Options) if f.name in names or not names]):
         kind, methods = option.metadata["kind"], option.metadata["methods"]
         multiple = isinstance(option.default, tuple)
         meaning = option.metadata["help"] + (" May be repeated." if multiple else "")

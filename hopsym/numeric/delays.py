@@ -27,14 +27,14 @@ def delayed(sampled: SampledLog, delays: np.ndarray) -> tuple[SampledLog, np.nda
     >>> log = sample_log(np.arange(3.0), inputs, ["zero-order"], nothing, np.empty(0))
     >>> late, rows = delayed(log, np.array([0.25]))
     >>> late.time.tolist(), late.inputs[:, 0].tolist(), rows.tolist()
-    ([0.0, 0.25, 1.0, 1.25, 2.0], [1.0, 1.0, 1.0, 5.0, 5.0], [0, 2, 4])
+    ([0.0, 1.0, 1.25, 2.0], [1.0, 1.0, 5.0, 5.0], [0, 1, 3])
     """
     whole, end = sampled.whole or sampled, sampled.time[-1] + sampled.steps[-1]
     near = _SAME_TIME * whole.usual_step + 8 * np.spacing(end)
     time = np.append(sampled.time, end)
     for delay in set(delays.tolist()) - {0}:
-        first, last = whole.time.searchsorted([time[0] - delay + near, end - delay - near])
-        arrivals = whole.time[first:last] + delay
+        first, last = whole.changes.searchsorted([time[0] - delay + near, end - delay - near])
+        arrivals = whole.changes[first:last] + delay
         places = time.searchsorted(arrivals - near)
         is_new = time[places] > arrivals + near
         time = np.insert(time, places[is_new], arrivals[is_new])

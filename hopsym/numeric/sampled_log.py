@@ -41,6 +41,14 @@ class SampledLog:
         return float(np.median(self.steps[: max(len(self) - 1, 1)]))
 
     @cached_property
+    def changes(self) -> np.ndarray:
+        """The times at which some input does not simply stay as it was."""
+        levels = self.curves[..., 0]
+        curved = np.count_nonzero(self.curves[..., 1:], axis=(1, 2)) > 0
+        jumps = (levels != np.vstack([self.inputs[:1], levels[:-1]])).any(axis=1)
+        return self.time[jumps | curved | np.append(False, curved[:-1])]
+
+    @cached_property
     def held_first(self) -> "SampledLog":
         """One usual step of the first row's inputs, with nothing measured."""
         curves, samples = np.zeros_like(self.curves[:1]), np.zeros_like(self.samples[:1])

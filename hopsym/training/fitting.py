@@ -7,10 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
-import numpy as np
-from threadpoolctl import threadpool_limits
-
-from hopsym.errors import InputError, NotReachedError, option
+from hopsym.errors import InputError, option
 from hopsym.logs.log import Log
 from hopsym.logs.reading import LOG_HELP, LogLike, read_logs
 from hopsym.model.system import System, check_system
@@ -22,17 +19,15 @@ from hopsym.training.multistart.refitting import refit
 from hopsym.training.multistart.trainer import Multistart
 from hopsym.training.options import OptionKeys, Options, options_help
 from hopsym.training.outcome import Outcome
-from hopsym.training.problem.outliers import screen
 from hopsym.training.problem.task import Task, prepare
-from hopsym.training.problem.windows import carried, initial_states
-from hopsym.training.progress import Progress, status_line
+from hopsym.training.progress import Progress
 from hopsym.training.published.genetic import evolve
 from hopsym.training.published.separately import train_separately
 from hopsym.training.published.spsa import perturb
-from hopsym.training.remarks import remarks, resting_logs
 from hopsym.training.report import Fit
+from hopsym.training.reporting import reported
+from hopsym.training.running import FitInterrupted, from_logs
 from hopsym.training.starts.learned import is_unscaled, scaled_like, straightened
-from hopsym.training.uncertainty import standard_errors, with_bias
 
 _OTHER_TRAINERS = {"ga": evolve, "spsa": perturb}
 
@@ -50,20 +45,6 @@ progress : bool, default True
     "reading": LOG_HELP,
     "options": options_help(),
 }
-
-
-class FitInterrupted(KeyboardInterrupt):
-    """Ctrl-C during a fit.
-
-    Attributes
-    ----------
-    system : System
-        The best model so far, of which nothing is proved.
-    """
-
-    def __init__(self, system: System) -> None:
-        super().__init__()
-        self.system = system
 
 
 @documented(**FIT_HELP)
@@ -119,39 +100,16 @@ def fit(
     check_warmup(warmup)
     if not system.free_parameters:
         raise InputError('There is nothing to fit. Mark a parameter as free with "*".')
-    training = read_logs(logs, system, columns=columns, header=header)
-    untested = test is None or (isinstance(test, list | tuple) and not test)
-
-    def read_tests(prepared: System) -> list[Log]:
-        tests = [] if untested else read_logs(test, prepared, columns=columns, header=header)
-        return tests if keeps else [screen(system, log).test_log for log in tests]
-
-    keeps = settings.outliers == "keep"
-    # One BLAS thread is faster on matrices this small, and keeps sums in one order for any jobs.
-    with status_line(progress) as show, threadpool_limits(1), np.errstate(all="ignore"):
-        fitted = partial(_fitted, system, settings, read_tests, warmup, show)
-        return fitted(training) if keeps else _without_outliers(system, training, fitted)
-
-
-def _without_outliers(system: System, logs: list[Log], fitted: Callable[[list[Log]], Fit]) -> Fit:
-    """Fit without the suspects, and once more if the model overturns a verdict on them."""
-    first = [screen(system, log) for log in logs]
-    result = fitted([screened.log for screened in first])
-    try:
-        final = [screened.reviewed(run) for screened, run in zip(first, result.runs, strict=True)]
-    except KeyboardInterrupt:
-        raise FitInterrupted(result.system) from None
-    if final != first:
-        result = fitted([screened.log for screened in final])
-    result.outliers.update({s.raw.source: s.rows for s in final if s.rows})
-    return result
+    read = partial(read_logs, columns=columns, header=header)
+    fitted = partial(_fitted, system, settings, warmup)
+    return from_logs(system, logs, test, read, fitted, settings.outliers, progress=progress)
 
 
 def _fitted(
     system: System,
     options: Options,
-    read_tests: Callable[[System], list[Log]],
     warmup: int,
+    read_tests: Callable[[System], list[Log]],
     show: Callable[[str], None],
     logs: list[Log],
 ) -> Fit:
@@ -164,7 +122,7 @@ def _fitted(
     try:
         if is_unscaled(system):
             task = task_of(_started(system, task_of(straightened(system)), options, watcher))
-        return _result(task, options, _train(task, options, watcher), tests, warmup)
+        return reported(task, options, _train(task, options, watcher), tests, warmup)
     except KeyboardInterrupt:
         if watcher.best is None:
             raise
@@ -178,44 +136,6 @@ def _started(system: System, straight: Task, options: Options, progress: Progres
     problem, candidate = outcome.problem, outcome.candidate
     visited = problem.trace(candidate, "states"), problem.inputs(candidate)
     return scaled_like(system, straight.system_at(candidate), *visited)
-
-
-def _result(task: Task, options: Options, outcome: Outcome, tests: list[Log], warmup: int) -> Fit:
-    problem, candidate, names = outcome.problem, outcome.candidate, [p.name for p in task.unknowns]
-    model, notes = _checked(task, options, outcome)
-    constants = [] if model.network else [p.name for p in task.unknowns if not p.prior_weight]
-    errors = dict(zip(names, _errors(task, options, outcome), strict=True)) if constants else {}
-    estimate = outcome.searched if task.has_prior else None
-    return Fit(
-        system=model,
-        options=options,
-        logs=task.logs,
-        test_logs=tuple(tests),
-        warmup=warmup,
-        initial_states=initial_states(task, problem, candidate),
-        history=np.array(outcome.history),
-        trained_nmse=problem.loss(candidate),
-        held_back_nmse=estimate.expected_nmse if estimate else None,
-        why_not_stable=outcome.why_not_stable,
-        standard_errors={name: float(errors[name]) for name in constants},
-        remarks=(*([] if outcome.keeps_earlier else task.signals.notes), *outcome.notes, *notes),
-        resting_logs=resting_logs(task, outcome),
-        earlier=task.system if task.is_refit else None,
-        is_free_run=options.horizon == "free-run" and problem.has_rows_of(task.problem),
-    )
-
-
-def _errors(task: Task, options: Options, outcome: Outcome) -> np.ndarray:
-    errors = standard_errors(outcome.posterior)
-    if options.horizon == "free-run":
-        return errors
-    free = prepare(task.system, task.logs, evaluator=options.evaluator)
-    start = carried(task, outcome.candidate, outcome.problem, task.problem)
-    start = start[: len(free.problem.ranges.size)]
-    if not free.problem.loss(start) < 1:
-        return errors
-    unbiased = Multistart(free, Options(jobs=1), Progress()).run((free.problem, start))
-    return with_bias(errors, start[: len(errors)], unbiased.posterior)
 
 
 def _train(task: Task, options: Options, progress: Progress) -> Outcome:
@@ -242,22 +162,3 @@ def _by_method(task: Task, options: Options, progress: Progress, *, safe: bool) 
     if options.method == "lm":
         return Multistart(task, options, progress, safe).run()
     return _OTHER_TRAINERS[options.method](task, options, progress)
-
-
-def _checked(task: Task, options: Options, outcome: Outcome) -> tuple[System, list[str]]:
-    """Prove what is required of the very numbers that will be saved."""
-    problem, candidate = outcome.problem, outcome.candidate
-    model = task.model(problem, candidate, options, outcome.posterior.descent.objective.penalty)
-    if outcome.keeps_earlier and model.training and task.system.training:
-        model = replace(model, training=model.training.after(task.system.training))
-    claims, notes = set(options.require), []
-    if model.filters and not options.stabilise:
-        claims.add("stable")
-    if failure := unproved(model, claims):
-        raise NotReachedError(f"After training, {failure}.")
-    if lost := Requirements(task).lost_gain(model):
-        fault = f"the gain vanishes in the range of the data: {lost}"
-        if lost.share < 0 and options.method == "lm" and not options.separately:
-            raise NotReachedError(f"After training, {fault}. Try another seed.")
-        notes.append(f"{fault}. The relative order fails there, so no law can invert this model.")
-    return model, [*notes, *remarks(task, outcome)]

@@ -24,6 +24,8 @@ class Outcome:
     """The same on the rows that were searched, which is cheaper on a long log."""
     why_not_stable: str = ""
     notes: tuple[str, ...] = ()
+    keeps_sign: bool = False
+    """Whether the gain was trained to have one sign."""
     keeps_earlier: bool = False
     """Whether what the model knew before this training still holds."""
 

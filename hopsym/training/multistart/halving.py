@@ -39,13 +39,15 @@ class SuccessiveHalving:
     stages: Stages
     progress: Progress
     random: np.random.Generator
+    shoots: bool = True
+    """Whether a poor fit is a reason to try short windows."""
     _untrained: list[Descent] = field(default_factory=list)
 
     @cached_property
     def starts(self) -> Starts:
         return Starts(self.stages.task)
 
-    def survivors(self, claims: Claims) -> list[Descent]:
+    def survivors(self, claims: Claims, warm: np.ndarray | None = None) -> list[Descent]:
         """Compete on long windows and, if that fits poorly, on short ones that then lengthen.
 
         The `claims` are kept from the first step. Short windows serve unstable plants too.
@@ -53,8 +55,9 @@ class SuccessiveHalving:
         task, stages = self.stages.task, self.stages
         count = stages.options.restarts or (12 if task.problem.varying <= 200 else 4)
         self.progress.begin("Trying starts")
-        survivors = self._halved(self.starts.windows, count, claims)
-        if survivors[0].loss > POOR or task.signals.trending or not task.system.network:
+        survivors = self._halved(self.starts.windows, count, claims, warm)
+        is_poor = self.shoots and survivors[0].loss > POOR
+        if is_poor or task.signals.trending or not task.system.network:
             survivors = self._with_shooting(
                 survivors, count, claims if task.system.filters else frozenset()
             )
@@ -97,9 +100,12 @@ class SuccessiveHalving:
         floor = _SCARCE_FLOOR if scarce else self.stages.enough / 10
         return Descent(Objective(problem, EARLY_SHARE * penalty, floor=floor), candidate)
 
-    def _halved(self, windows: Problem, count: int, claims: Claims) -> list[Descent]:
+    def _halved(
+        self, windows: Problem, count: int, claims: Claims, warm: np.ndarray | None = None
+    ) -> list[Descent]:
         stages = self.stages
         starts = self.starts.drawn(windows, count, self.random)
+        starts += [] if warm is None else [(starts[0][0], warm)]
         descents = [self.descent(*start) for start in starts]
         self._untrained.append(descents[0])
         self.progress.best = self.progress.best or starts[0]

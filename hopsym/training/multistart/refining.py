@@ -24,13 +24,13 @@ class Refined:
     def descent(self) -> Descent:
         return self.posterior.descent
 
-    def beats(self, simpler: "Refined") -> bool:
+    def beats(self, simpler: "Refined", margin: float = DECISIVE) -> bool:
         """Say whether the data support this model over a simpler one.
 
         A noise model can also absorb a smooth error of the simpler one, which a free run shows.
         """
         is_gross = simpler.posterior.nmse > max(GROSS * self.posterior.expected_nmse, NOTHING)
-        return is_gross or self.score + DECISIVE < simpler.score
+        return is_gross or self.score + margin < simpler.score
 
 
 def refined(stages: Stages, descent: Descent, *, tunes_prior: bool) -> Refined:

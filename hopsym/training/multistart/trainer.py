@@ -13,6 +13,7 @@ Each descent is Levenberg-Marquardt with geodesic acceleration (`numeric.marquar
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,6 +45,14 @@ MOST_UNKNOWNS = 5_000
 _LARGEST_INEQUALITY = 64  # states and neurons
 
 
+class Choice(NamedTuple):
+    """The best model of a search, before it has seen all the rows."""
+
+    best: Refined
+    claims: Claims
+    why_not_stable: str
+
+
 @dataclass(frozen=True, eq=False)
 class Multistart:
     task: Task
@@ -51,30 +60,33 @@ class Multistart:
     progress: Progress
     safe: bool = True
     """Whether to prefer a stable model where none is required."""
+    shoots: bool = True
 
     def run(self, start: Start | None = None) -> Outcome:
         """Search from random starts, or go on from this one."""
-        if self.task.problem.varying > MOST_UNKNOWNS:
-            raise InputError(
-                f"{self.task.problem.varying:,} unknowns are more than the limit of "
-                f"{MOST_UNKNOWNS:,} for Levenberg-Marquardt. Use method ga or spsa."
-            )
-        requirements = Requirements(self.task)
+        task, require = self.task, self.options.require
         if start is None:
-            safest = self._constraint_sets(frozenset(self.options.require))[0]
-            kept = safest & STABILITY if self.task.system.network else frozenset()
-            survivors = self._halving.survivors(kept)
+            survivors = self._survivors()
         else:
             survivors = [self._stages.settled(self._halving.descent(*start))]
-        for demanded in (self.options.require, (*self.options.require, ONE_SIGN)):
-            constraint_sets = self._constraint_sets(frozenset(demanded))
-            claims, chosen, reason = self._choose(survivors, constraint_sets)
+        for demanded in (require, (*require, ONE_SIGN)):
+            choice = self._choose(survivors, self._constraint_sets(frozenset(demanded)))
             if start is None:
-                chosen = bent_or_straight(self._halving, chosen, claims)
-            descent = self._proved(self._polished(chosen.descent), claims, constraint_sets[-1])
-            model = self.task.model(descent.objective.problem, descent.candidate, self.options)
-            if not (self.task.system.continuous_lure and requirements.lost_gain(model)):
+                best = bent_or_straight(self._halving, choice.best, choice.claims)
+                choice = choice._replace(best=best)
+            outcome = replace(self.finished(choice), keeps_sign=ONE_SIGN in demanded)
+            model = task.model(outcome.problem, outcome.candidate, self.options)
+            if not (task.system.continuous_lure and Requirements(task).lost_gain(model)):
                 break
+        return outcome
+
+    def searched(self, warm: np.ndarray | None) -> Choice:
+        """Search, with this candidate for the searched windows among the starts."""
+        constraint_sets = self._constraint_sets(frozenset(self.options.require))
+        return self._choose(self._survivors(warm), constraint_sets)
+
+    def finished(self, choice: Choice) -> Outcome:
+        descent = self._proved(self._polished(choice.best.descent), choice.claims)
         if descent.problem.has_rows_of(self.task.problem):  # without the first rows' weights
             descent = descent.on(replace(descent.problem, segments=self.task.problem.segments))
         problem = descent.problem.plain
@@ -83,13 +95,21 @@ class Multistart:
             descent.candidate,
             (*descent.history[:-1], problem.loss(descent.candidate)),
             Posterior(descent.run(0)),
-            chosen.posterior,
-            reason,
+            choice.best.posterior,
+            choice.why_not_stable,
         )
 
-    def _choose(
-        self, survivors: list[Descent], constraint_sets: list[Claims]
-    ) -> tuple[Claims, Refined, str]:
+    def _survivors(self, warm: np.ndarray | None = None) -> list[Descent]:
+        if self.task.problem.varying > MOST_UNKNOWNS:
+            raise InputError(
+                f"{self.task.problem.varying:,} unknowns are more than the limit of "
+                f"{MOST_UNKNOWNS:,} for Levenberg-Marquardt. Use method ga or spsa."
+            )
+        safest = self._constraint_sets(frozenset(self.options.require))[0]
+        kept = safest & STABILITY if self.task.system.network else frozenset()
+        return self._halving.survivors(kept, warm)
+
+    def _choose(self, survivors: list[Descent], constraint_sets: list[Claims]) -> Choice:
         """Take the safest kind of model that is about as good as the freest."""
         *preferred, required = constraint_sets
         loose = cache(lambda: self._loosened(survivors))
@@ -103,19 +123,19 @@ class Multistart:
             if safer and (
                 self.task.is_underdetermined or about_as_good(trained[0].loss, loose()[0].loss)
             ):
-                return claims, safer, reason
+                return Choice(safer, claims, reason)
             # An unstable model can follow noise, and then flatters itself when validated too.
             free = freest()
             mark = free.posterior.expected_nmse**2 / free.posterior.nmse if free else np.inf
             if safer and about_as_good(safer.posterior.expected_nmse, mark):
-                return claims, safer, reason
+                return Choice(safer, claims, reason)
             reason = reason or _why_not_stable(safer, free)
         if (free := freest()) is None:
             raise NotReachedError(
                 f"No model was found that is {listing(sorted(required))}. "
                 "Fixed entries or bounds may rule that out."
             )
-        return required, free, reason
+        return Choice(free, required, reason)
 
     def _loosened(self, survivors: list[Descent]) -> list[Descent]:
         """Let the best go on without its inequalities, to see what they cost."""
@@ -183,8 +203,9 @@ class Multistart:
             return self._stages.train(heavier, max(iterations, 40), 2e-3, share=1e-3, watch=watch)
         return descent
 
-    def _proved(self, descent: Descent, claims: Claims, required: Claims) -> Descent:
+    def _proved(self, descent: Descent, claims: Claims) -> Descent:
         """Widen the margins until the proofs go through. The caller has the last word."""
+        required = self._constraint_sets(frozenset(self.options.require))[-1]
         for _ in range(4):
             model = self.task.model(descent.objective.problem, descent.candidate, self.options)
             if not unproved(model, claims) or not (wider := with_wider_margin(descent)):
@@ -203,7 +224,7 @@ class Multistart:
     @cached_property
     def _halving(self) -> SuccessiveHalving:
         random = np.random.default_rng(self.options.seed)
-        return SuccessiveHalving(self._stages, self.progress, random)
+        return SuccessiveHalving(self._stages, self.progress, random, self.shoots)
 
 
 def about_as_good(error: float, other: float) -> bool:

@@ -41,6 +41,8 @@ class Task:
     holds: tuple[Hold, ...] | None = None
     reach: float = 1.0
     """The expected size of a neuron's argument."""
+    sized_for: int | None = None
+    """The number of unknowns for which the searched rows are chosen, if not the task's own."""
 
     @property
     def network(self) -> Network:

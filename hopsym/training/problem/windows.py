@@ -38,7 +38,7 @@ def searched_windows(task: Task) -> Problem:
 
 def searched_rows(task: Task) -> int:
     """Each unknown needs several rows, and several that are not correlated."""
-    rows = task.problem.varying * max(30, 3 * _memory(task))
+    rows = (task.sized_for or task.problem.varying) * max(30, 3 * _memory(task))
     return int(np.clip(rows, _FEWEST_SEARCHED, _MOST_SEARCHED))
 
 

@@ -63,7 +63,7 @@ class LureStarts:
         task, ranges = self.task, self.task.problem.parameters
         values = ranges.centre.copy()
         linear = self.linear.recentred(self._centre(random))
-        if task.reach == 1:
+        if task.reach == 1 and task.lure.C.rows:
             linear = linear.with_random_tail(int(random.integers(*self._tails)), random)
         states, inputs, rates = linear.samples
         shift, change = self._coordinates(values, linear, random)

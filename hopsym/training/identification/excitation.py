@@ -1,0 +1,47 @@
+"""Whether the logs say enough about the inputs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from hopsym.errors import listing
+from hopsym.training.constraints.barrier import released
+from hopsym.training.identification.candidates import Candidate
+from hopsym.training.multistart.refining import refined
+from hopsym.training.multistart.stages import Stages
+from hopsym.training.options import Options
+from hopsym.training.posterior import Posterior
+
+
+def poor_data(chosen: Candidate) -> Iterator[str]:
+    task = chosen.task
+    inputs = [u.name for u in task.system.inputs]
+    moved = [name for name in inputs if task.signals.spans[name].width]
+    unseen = [name for name in moved if not _has_effect(chosen, inputs.index(name))]
+    if len(unseen) == len(moved):
+        yield (
+            "the data are too poor: no model is better than the mean and a drift. Check the "
+            "columns, and move the inputs further, or for longer."
+        )
+    elif unseen:
+        yield f"the data show no effect of {listing(unseen)}. Move it further, or leave it out."
+    for name in (name for name in moved if name not in unseen):
+        values = np.concatenate([log[name] for log in task.logs])
+        if np.count_nonzero(np.diff(values)) < 3 or np.ptp(np.quantile(values, [0.02, 0.98])) == 0:
+            yield f"{name} hardly moved, so the model may fail at other levels. Log more steps."
+
+
+def _has_effect(chosen: Candidate, column: int) -> bool:
+    """Train on with this input's weights held at 0, and see if the score is worse."""
+    task, descent = chosen.task, released(chosen.fit.descent)
+    entries = (e for m in (task.lure.F, task.lure.G, task.lure.D) for e in m[:, column])
+    places = [task.position[entry] for entry in entries if entry in task.position]
+    ranges = descent.problem.parameters
+    lower, upper = ranges.lower.copy(), ranges.upper.copy()
+    lower[places] = upper[places] = 0
+    deaf = replace(descent.problem, parameters=ranges._replace(lower=lower, upper=upper))
+    stages = Stages(task, Options(jobs=1))
+    without = refined(stages, stages.settled(descent.on(deaf).run(0)), tunes_prior=False)
+    # Without the price of a dead time, which both have.
+    return replace(chosen.fit, score=Posterior(descent.run(0)).score).beats(without)

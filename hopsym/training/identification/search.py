@@ -1,0 +1,147 @@
+"""A walk among designs: linear ones first, then networks, for as long as the score gains."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from hopsym.errors import NotReachedError, counted, listing
+from hopsym.training.identification.candidates import Candidate, Trials
+from hopsym.training.identification.design import Design
+from hopsym.training.multistart.stages import NOTHING, in_parallel
+from hopsym.training.multistart.trainer import about_as_good
+from hopsym.training.problem.task import Task
+
+Move = Callable[[Design], Iterable[Design]]
+
+_ROWS_PER_WEIGHT = 2
+
+
+@dataclass(eq=False)
+class Search:
+    trials: Trials
+    show: Callable[[str], None]
+    deadline: float
+    """By `time.monotonic`."""
+    tried: dict[Design, Candidate | None] = field(default_factory=dict)
+    is_cut_short: bool = False
+    _slowest: float = 0.0
+
+    def run(self) -> Candidate:
+        """Return the simplest candidate that no other beats."""
+        self._try([self._first], None)
+        states, orders = Design.with_more_states, Design.with_other_orders
+        self._walk(self._other_dead_times, states, orders, self._other_holds)
+        self._bend()
+        self._walk(
+            Design.with_fewer_states,
+            orders,
+            states,
+            Design.with_more_neurons,
+            self._other_dead_times,
+            self._other_holds,
+            Design.with_fewer_neurons,
+        )
+        return self.chosen
+
+    @property
+    def ranking(self) -> list[Candidate]:
+        return sorted(filter(None, self.tried.values()), key=lambda c: c.fit.score)
+
+    @property
+    def plausible(self) -> list[Candidate]:
+        """Those that no other beats, or failing that the one with the best score."""
+        ranking = self.ranking
+        if not ranking:
+            raise NotReachedError(
+                f"No model was found that is {listing(self.trials.options.require)}."
+            )
+        return [c for c in ranking if not any(o.beats(c) for o in ranking)] or ranking[:1]
+
+    @property
+    def chosen(self) -> Candidate:
+        return min(self.plausible, key=lambda candidate: candidate.design.complexity)
+
+    def _walk(self, *moves: Move) -> None:
+        """Repeat each move while it changes the choice, and then go through them once more."""
+        for move in moves * 2:
+            while self._try(move((here := self.chosen).design), here):
+                pass
+
+    def _bend(self) -> None:
+        """Spare linear states often only mimic a bend, so neurons are tried without them too."""
+        linear = self.chosen
+        near = [
+            c
+            for c in self.ranking
+            if about_as_good(c.fit.posterior.nmse, linear.fit.posterior.nmse)
+        ]
+        for start in dict.fromkeys([min(near, key=lambda c: c.design.states), linear]):
+            self._try(start.design.with_more_neurons(), start)
+
+    def _try(self, designs: Iterable[Design], neighbour: Candidate | None) -> bool:
+        """Say whether any design was new."""
+        new = [d for d in dict.fromkeys(designs) if d not in self.tried and self._is_sensible(d)]
+        if neighbour and neighbour.fit.posterior.nmse < NOTHING:
+            new = [design for design in new if design.complexity < neighbour.design.complexity]
+        started = time.monotonic()
+        self.is_cut_short |= bool(new and neighbour and started + self._slowest > self.deadline)
+        if not new or self.is_cut_short:
+            return False
+        size = f"{counted(new[0].states, 'state')} and {counted(new[0].neurons, 'neuron')}"
+        self.show(f"Trying {size}, after {counted(len(self.tried), 'model')}")
+        # A lone candidate spends the jobs on its starts.
+        jobs = self.trials.options.jobs
+        outer, inner = (jobs, 1) if new[1:] else (1, jobs)
+        trials = replace(self.trials, options=replace(self.trials.options, jobs=inner))
+        pairs = [(design, self._nearest(design) or neighbour) for design in new]
+        self.tried |= dict.fromkeys(new)
+        for found in filter(None, in_parallel(partial(_trained, trials), pairs, outer)):
+            earlier = self.tried.get(found.design) or found
+            self.tried[found.design] = min(earlier, found, key=lambda c: c.fit.score)
+        self._slowest = max(self._slowest, time.monotonic() - started)
+        return True
+
+    def _nearest(self, design: Design) -> Candidate | None:
+        """Find the best one that differs only by having fewer neurons."""
+        alike = (c for c in self.ranking if replace(c.design, neurons=design.neurons) == design)
+        return next((c for c in alike if 0 < c.design.neurons < design.neurons), None)
+
+    def _is_sensible(self, design: Design) -> bool:
+        inner = design.states + design.neurons
+        weights = (inner + len(design.orders)) * (inner + len(self._inputs)) - design.neurons**2
+        is_afforded = _ROWS_PER_WEIGHT * weights <= self._task.problem.count
+        return design.is_possible and (is_afforded or not self.tried)
+
+    def _other_dead_times(self, design: Design) -> Iterator[Design]:
+        for name in self._inputs:
+            yield design.with_late({*design.late} ^ {name})
+
+    def _other_holds(self, design: Design) -> Iterator[Design]:
+        """An input that stays put between most rows was held, and not sampled from a curve."""
+        moves = [np.diff(log.select(self._inputs), axis=0) != 0 for log in self.trials.logs]
+        is_smooth = np.concatenate(moves).mean(axis=0).max() > 0.5
+        # A backward hold is a dead time of minus one row.
+        delays, step = self.chosen.delays, self._task.signals.step
+        is_prompt = min(delays.get(name, 0) for name in self._inputs) < step / 2
+        wanted = {"backward": is_prompt, "linear": is_smooth, "cubic": is_smooth}
+        yield from (d for d in design.with_other_holds() if wanted.get(d.hold, True))
+
+    @property
+    def _inputs(self) -> list[str]:
+        return list(self.trials.signals["inputs"])
+
+    @property
+    def _first(self) -> Design:
+        outputs = len(self.trials.signals["outputs"])
+        return Design(outputs, 0, (1,) * outputs, ())
+
+    @cached_property
+    def _task(self) -> Task:
+        return self.trials.task(self._first, {})
+
+
+def _trained(trials: Trials, pair: tuple[Design, Candidate | None]) -> Candidate | None:
+    return trials.trained(*pair)
