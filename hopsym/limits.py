@@ -15,6 +15,8 @@ DIGITS = 1_500  # of an exact number; a double written out in full has up to 1,0
 LOG_ROWS = 20_000_000
 LOG_LINE_BYTES = 1_000_000
 LINES_ABOVE_HEADER = 1_000
+LOG_VARIABLES = 100_000  # in a binary file, with every field, cell and column of a matrix
+ARRAY_BYTES = 2_000_000_000  # of a binary file, unpacked
 WORKBOOK_BYTES = 500_000_000  # unpacked
 SHEET_CELLS = 30_000_000  # from A1 to the furthest cell in use
 

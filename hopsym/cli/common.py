@@ -12,6 +12,7 @@ import click
 from hopsym.errors import InputError
 from hopsym.file_kinds import PICTURE, REMEDY, kind_of
 from hopsym.files import accessing, check_writable, holds_content
+from hopsym.logs.parts import split_name
 
 REFUTED, BAD_INPUT, UNKNOWN, CRASHED = 1, 2, 3, 4
 INTERRUPTED = 130  # as a shell reports Ctrl-C
@@ -29,7 +30,7 @@ def check_outputs(
         from hopsym.export.pictures.saving import check_picture_path
 
         check_picture_path(picture)
-    taken = list(inputs)
+    taken = [Path(split_name(name).file) for name in inputs]
     for path in filter(None, (output, picture)):
         with accessing(path):
             _check_output(path, taken, is_picture=path is picture)

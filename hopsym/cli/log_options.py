@@ -16,7 +16,8 @@ def log_options(command: Command) -> Command:
         metavar="NAME=HEADING",
         multiple=True,
         callback=_columns,
-        help="Read a signal, or the time, from the column with this heading. May be repeated.",
+        help="Read a signal, or the time, from the column with this heading, dotted path or "
+        "position, such as #2. time=step:0.1 sets the rows that far apart. May be repeated.",
     )
     header = click.option(
         "--header",

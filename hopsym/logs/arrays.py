@@ -1,17 +1,26 @@
 """Logs that are already arrays: mappings, data frames and matrices."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from itertools import takewhile
+from operator import eq
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hopsym import limits
 from hopsym.errors import InputError, counted, listing, option, quoted
 from hopsym.logs.cells import Columns, to_table
-from hopsym.logs.headings import TIME, Request
+from hopsym.logs.headings import MAKERS_TIMES, TIME, Request
 from hopsym.logs.stamps import is_stamp
+from hopsym.logs.steps import Step, is_step, stated_step
 
-Column = tuple[str, Any]
+
+class Column(NamedTuple):
+    heading: str
+    values: Any
+    is_listed: bool = True
+    """False for what is no signal, and for a second path to one."""
 
 
 def read_arrays(source: Any, request: Request) -> Columns:
@@ -20,18 +29,21 @@ def read_arrays(source: Any, request: Request) -> Columns:
 
 def _columns(source: Any, request: Request) -> list[Column]:
     if isinstance(source, Mapping):
-        return [(str(name), values) for name, values in source.items()]
+        return [Column(str(name), values) for name, values in source.items()]
     if hasattr(source, "iloc") and hasattr(source, "columns"):
-        columns = [(str(name), values) for name, values in source.items()]
+        columns = [Column(str(name), values) for name, values in source.items()]
         if request.header is not None:
-            columns = _named([values for _, values in columns], request.header)
-        headings, index = [name for name, _ in columns], source.index
-        if TIME in request.matches(headings):
+            columns = _named([column.values for column in columns], request.header)
+        headings, index = [column.heading for column in columns], source.index
+        if TIME in request.matches(headings) or not request.headings[TIME]:
             return columns
         is_time = index.dtype.kind in "mM"
-        return [*columns, (request.headings[TIME][0] if is_time else str(index.name or ""), index)]
+        return [
+            *columns,
+            Column(request.headings[TIME][0] if is_time else str(index.name or ""), index),
+        ]
     if names := getattr(source, "columns", None) or _field_names(source):
-        return [(name, source[name]) for name in names]
+        return [Column(name, source[name]) for name in names]
     if not isinstance(source, np.ndarray | list | tuple):
         raise InputError(
             f"expected a path, a mapping of arrays or a data frame, not {type(source).__name__}."
@@ -60,32 +72,120 @@ def _named(columns: Any, header: Sequence[str]) -> list[Column]:
         raise InputError(
             f"it has {counted(len(columns), 'column')}, but {option('header')} names {len(header)}."
         )
-    return list(zip(header, columns, strict=True))
+    return list(map(Column, header, columns))
+
+
+class _Arrays(list[Column]):
+    def vector(self, column: int) -> np.ndarray:
+        """Return a column's samples, or none if it is ragged, a matrix or a single value."""
+        try:
+            values = _array(*self[column][:2])
+        except InputError:
+            return np.empty(0)
+        return values.reshape(-1) if 1 < values.size in values.shape else np.empty(0)
+
+    def is_numeric(self, column: int) -> bool:
+        values = self.vector(column)
+        return self[column].is_listed and values.size > 0 and values.dtype.kind in "biuf"
+
+    def is_stamps(self, column: int) -> bool:
+        values = self.vector(column)
+        return values.size > 0 and (values.dtype.kind in "mM" or is_stamp(values[0]))
+
+    def are_alike(self, column: int, other: int) -> bool:
+        a, b = self.vector(column), self.vector(other)
+        is_plain = all(v.dtype != object or all(map(np.isscalar, v)) for v in (a, b))
+        return a.size > 0 and is_plain and np.array_equal(a, b, a.dtype.kind == b.dtype.kind == "f")
+
+    def scalars(self) -> dict[int, float]:
+        values = {j: np.asarray(c.values) for j, c in enumerate(self) if _is_single(c.values)}
+        return {j: float(v.item()) for j, v in values.items() if v.dtype.kind in "iuf"}
+
+
+def _is_single(values: Any) -> bool:
+    return isinstance(values, int | float) or (
+        isinstance(values, np.ndarray | np.number) and values.size == 1
+    )
 
 
 def read_columns(columns: Sequence[Column], request: Request) -> Columns:
-    def is_numeric(column: int) -> bool:
-        try:
-            values = _array(*columns[column])
-        except InputError:  # ragged, and nobody asked for it
-            return False
-        return values.dtype.kind in "biuf" and values.size > 1 and values.size in values.shape
-
-    headings = [heading.strip() for heading, _ in columns]
-    located = request.locate(headings, is_numeric)
-    vectors = {name: _vector(*columns[column]) for name, column in located.items()}
-    if len({len(vector) for vector in vectors.values()}) > 1:
-        lengths = (f"{columns[located[name]][0]} has {len(v):,}" for name, v in vectors.items())
-        raise InputError(f"the columns differ in length: {listing(lengths, most=20)} samples.")
+    arrays, all_headings = _Arrays(columns), [column.heading.strip() for column in columns]
+    headings = _own_clocks(all_headings, request) if request.is_nested else all_headings
+    step, asked = _step(arrays, headings, request)
+    found, notes = asked.locate(headings, arrays)
+    located = {name: copies[0] for name, copies in found.items()}
+    vectors = {name: _vector(columns[j], request) for name, j in located.items()}
+    if TIME in vectors and not request.is_survey:
+        unasked = [name for name in vectors if name not in request.headings]
+        if others := [name for name in unasked if len(vectors[name]) != len(vectors[TIME])]:
+            notes.append(f"left out for a length other than the time's: {listing(others)}.")
+            vectors = {name: vector for name, vector in vectors.items() if name not in others}
+    if len({len(vector) for vector in vectors.values()}) > 1 and not request.is_survey:
+        lengths = (f"{headings[located[name]]} has {len(v):,}" for name, v in vectors.items())
+        raise InputError(
+            f"the columns differ in length: {listing(lengths, most=20)} samples. "
+            f"Choose signals of one experiment.{request.pointer}"
+        )
 
     numbers = {name: v.astype(float) for name, v in vectors.items() if v.dtype.kind in "biuf"}
-    if TIME in vectors and vectors[TIME].dtype.kind in "mM":
-        numbers[TIME] = (vectors[TIME] - vectors[TIME][:1]) / np.timedelta64(1, "s")
-    cells = {name: list(map(_cell, v)) for name, v in vectors.items() if name not in numbers}
-    table = to_table(cells, lambda row: f"index {row}")
+    cells = {name: v for name, v in vectors.items() if name not in numbers}
+    stamps = cells.pop(TIME) if TIME in cells and cells[TIME].dtype.kind in "mM" else None
+    if stamps is not None:
+        numbers[TIME] = (stamps - stamps[:1]) / np.timedelta64(1, "s")
+    listed = {name: list(map(_cell, vector)) for name, vector in cells.items()}
+    table = to_table(listed, lambda row: f"index {row}", is_survey=request.is_survey)
     converted = numbers | table.columns
-    notes = (*request.notes(headings, located), *table.notes)
-    return Columns({name: converted[name] for name in vectors}, table.place, notes)
+    return Columns(
+        {name: converted[name] for name in vectors if name in converted},
+        table.place,
+        (*notes, *table.notes),
+        table.stamps if stamps is None else stamps,
+        None if TIME in located else step,
+        [h for h, column in zip(all_headings, columns, strict=True) if column.is_listed],
+        found,
+    )
+
+
+def _own_clocks(headings: list[str], request: Request) -> list[str]:
+    """Blank the times and steps of other structs than those of the requested signals."""
+    found = request.matches(headings)
+    signals = [headings[j].split(".") for name in found.keys() - {TIME} for j in found[name]]
+    if request.is_time_named or not signals:
+        return headings
+    names = {*request.headings[TIME], *MAKERS_TIMES}
+    taken = {j for name in found.keys() - {TIME} for j in found[name]}
+    clocks = {
+        j: heading.split(".")[:-1]
+        for j, heading in enumerate(headings)
+        if j not in taken
+        and (
+            is_step(heading)
+            or TIME in replace(request, headings={TIME: (*names,)}).matches([heading])
+        )
+    }
+    own = set()
+    for signal in signals:
+        # The longest path in common, and then the struct that is least far off it.
+        nearness = {
+            j: (sum(takewhile(bool, map(eq, signal, path))), -len(path))
+            for j, path in clocks.items()
+        }
+        best = max(nearness.values(), default=None)
+        own |= {j for j in clocks if nearness[j] == best}
+    return ["" if j in clocks and j not in own else h for j, h in enumerate(headings)]
+
+
+def _step(
+    arrays: _Arrays, headings: Sequence[str], request: Request
+) -> tuple[Step | None, Request]:
+    """Find the step among the single numbers, and say what remains to be asked of the columns."""
+    scalars, times = arrays.scalars(), request.matches(headings).get(TIME, [])
+    settings = [(headings[j], value) for j, value in scalars.items()]
+    if request.is_time_named and len(times) == 1 and times[0] in scalars:
+        step = stated_step(settings, headings[times[0]])
+        return step, request.untimed() if step else request
+    step = stated_step(settings)
+    return step, request.with_step() if step else request
 
 
 def _cell(item: Any) -> Any:
@@ -102,11 +202,14 @@ def _array(heading: str, values: Any) -> np.ndarray:
         raise InputError(f"{heading} has rows of different lengths.") from None
 
 
-def _vector(heading: str, values: Any) -> np.ndarray:
-    array = _array(heading, values)
+def _vector(column: Column, request: Request) -> np.ndarray:
+    array = _array(column.heading, column.values)
     if array.size not in array.shape:
-        raise InputError(
-            f"{quoted(heading)} has the shape {array.shape}. Give each signal as one vector."
-        )
+        remedy = "Give each signal as one vector."
+        if request.is_nested and array.ndim == 2:
+            remedy = (
+                f"Choose one of its columns, such as {column.heading}.1, with {option('columns')}."
+            )
+        raise InputError(f"{quoted(column.heading)} has the shape {array.shape}. {remedy}")
     limits.check_limit(array.size, limits.LOG_ROWS, "rows")
     return array.reshape(-1)

@@ -3,14 +3,15 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from hopsym.errors import InputError, quoted
 from hopsym.logs.headings import TIME
-from hopsym.logs.stamps import elapsed, is_stamp
+from hopsym.logs.stamps import as_bytes, elapsed, is_stamp
+from hopsym.logs.steps import Step
 
 _MISSING = ("", "-", "--", "nan", "na", "n/a", "#n/a", "#nv", "<na>", "null", "none")
 _WORDS = dict.fromkeys(_MISSING, math.nan) | {"true": 1.0, "false": 0.0}
@@ -34,10 +35,32 @@ class Columns:
     place: Callable[[int], str]
     """Where a row stands in the source, such as "line 7"."""
     notes: tuple[str, ...] = ()
+    stamps: np.ndarray | None = None
+    """The time as the source writes it, unless that is as numbers."""
+    step: Step | None = None
+    """The step that the source states. With one, a time column counts steps."""
+    headings: Sequence[str] = ()
+    """Those of all the source's columns."""
+    positions: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """Where each name's column, and any copy of it, stands among those."""
 
-    def take(self, rows: np.ndarray) -> "Columns":
-        columns = {name: values[rows] for name, values in self.columns.items()}
-        return Columns(columns, lambda row: self.place(int(rows[row])), self.notes)
+    def take(self, rows: np.ndarray | slice) -> "Columns":
+        """Keep these rows, of the columns that are as long as the time."""
+        origins = np.arange(count := len(self.columns[TIME]))[rows]
+        return replace(
+            self,
+            columns={
+                name: values[rows] for name, values in self.columns.items() if len(values) == count
+            },
+            place=lambda row: self.place(int(origins[row])),
+            stamps=None if self.stamps is None else self.stamps[rows],
+        )
+
+    def time_at(self, row: int) -> str:
+        if self.stamps is None:
+            return f"{self.columns[TIME][row]:.15g}"
+        stamp = self.stamps[row]
+        return quoted((stamp.decode("latin-1") if isinstance(stamp, bytes) else str(stamp)).strip())
 
 
 def is_missing(cell: object) -> bool:
@@ -74,21 +97,28 @@ def _marks_that_fit(cell: str) -> list[str]:
 
 
 def to_table(
-    columns: Mapping[str, Sequence[Any]], place: Callable[[int], str], usual_mark: str | None = "."
+    columns: Mapping[str, Sequence[Any]],
+    place: Callable[[int], str],
+    usual_mark: str | None = ".",
+    is_survey: bool = False,
 ) -> Columns:
-    """Convert columns of text, numbers and time stamps.
+    """Convert columns of text, numbers and time stamps. A survey leaves out those that it cannot.
 
     A column's own numbers settle its decimal mark. Where they cannot, the other columns do, and
     then `usual_mark`, which is None in a format that is as often written with a decimal comma.
     """
-    own_marks = {name: decimal_mark(cells) for name, cells in columns.items()}
+    is_stamped = len(columns.get(TIME, ())) and is_stamp(columns[TIME][0])
+    stamps = as_bytes(columns[TIME]) if is_stamped else None
+    own_marks = {
+        n: decimal_mark(cells) for n, cells in columns.items() if n != TIME or not is_stamped
+    }
     shown = {mark for mark in own_marks.values() if mark}
     common_mark = shown.pop() if len(shown) == 1 else None
     numbers, notes = {}, []
-    for name, cells in columns.items():
-        if name == TIME and len(cells) and is_stamp(cells[0]):
-            numbers[name] = elapsed(cells, place)
-            continue
+
+    def converted(name: str, cells: Sequence[Any]) -> np.ndarray:
+        if name == TIME and stamps is not None:
+            return elapsed(stamps, place)
         what = "the time" if name == TIME else name
         mark = own_marks[name] or common_mark
         if not own_marks[name] and (row := _first_in_doubt(cells)) is not None:
@@ -100,8 +130,16 @@ def to_table(
                 )
             if (mark or usual_mark or "?") not in cells[row]:
                 notes.append(f"{doubt}, which is read as {_number(cells[row], mark or '.'):.10g}.")
-        numbers[name] = _numbers(cells, mark or ".", what, place)
-    return Columns(numbers, place, tuple(notes))
+        return _numbers(cells, mark or ".", what, place)
+
+    for name, cells in columns.items():
+        try:
+            numbers[name] = converted(name, cells)
+        except InputError as error:
+            if not is_survey:
+                raise
+            notes.append(str(error))
+    return Columns(numbers, place, tuple(notes), stamps)
 
 
 def _first_in_doubt(cells: Sequence[Any]) -> int | None:

@@ -5,17 +5,21 @@ from collections.abc import Collection
 
 import numpy as np
 
-from hopsym.errors import InputError, counted
+from hopsym.errors import InputError, counted, option
 from hopsym.logs.cells import Columns
 from hopsym.logs.headings import TIME
 
 _OVERLOADS = (9.9e37, -9.9e37, 9.91e37)  # SCPI's infinities and NaN
 _JITTER = 0.1  # of one step
 _RATE_ERROR = 0.01  # of the mean step
+_JUMPS = (
+    (3_600, "as at the clock change that ends summer time", "write the stamps in UTC"),
+    (86_400, "as a clock does at midnight", "write the stamps with their dates"),
+)
 
 
 def check_values(table: Columns, inputs: Collection[str]) -> None:
-    """Only a measurement may be missing, nothing may be infinite, and time must not fall."""
+    """Only a measurement may be missing, and nothing may be infinite."""
     for name, values in table.columns.items():
         if len(values) < 2:
             raise InputError(f"it has {counted(len(values), 'row')} of data, and needs at least 2.")
@@ -23,15 +27,32 @@ def check_values(table: Columns, inputs: Collection[str]) -> None:
         if (row := _first(~np.isfinite(values) if needed else np.isinf(values))) is not None:
             what = "the time" if name == TIME else f"the input {name}" if needed else name
             fault = "is infinite" if np.isinf(values[row]) else "is empty or NaN"
-            raise InputError(
-                f"{table.place(row)}: {what} {fault}. Only measurements may be left empty."
-            )
-    time = table.columns.get(TIME)
-    if time is not None and (row := _first(time[1:] < time[:-1])) is not None:
-        raise InputError(
-            f"{table.place(row + 1)}: the time falls from {time[row]:.15g} to "
-            f"{time[row + 1]:.15g}. Give each run as a log, in order."
-        )
+            remedy = "Give it a value" if needed else "Leave it empty"
+            raise InputError(f"{table.place(row)}: {what} {fault}. {remedy}, or remove the row.")
+
+
+def check_order(table: Columns, name: str, skipped: int) -> None:
+    """Time must not fall. The log has this `name`, and `skipped` rows before those of `table`."""
+    steps = np.diff(table.columns[TIME])
+    if (row := _first(steps < 0)) is None:
+        return
+    fall = f"the time falls from {table.time_at(row)} to {table.time_at(row + 1)}"
+    if not (steps > 0).any():
+        raise InputError(f"{table.place(row + 1)}: {fall}. Sort the rows, with the earliest first.")
+    usual = float(np.median(steps[steps > 0]))
+    remedy = "Give each run as a log"
+    if name:
+        remedy += f", as in {name}@:#{skipped + row + 2} and {name}@#{skipped + row + 2}:"
+    lost = usual - steps[row] if table.stamps is not None else 0
+    for jump, cause, cure in _JUMPS:
+        if abs(lost - jump) <= min(usual + 1, jump / 4):
+            fall += f", {cause}"
+            remedy += f". Or {cure} or, for evenly spaced rows, use {step_option(usual)}"
+    raise InputError(f"{table.place(row + 1)}: {fall}. {remedy}.")
+
+
+def step_option(step: float) -> str:
+    return option("columns", {"time": f"step:{step:.6g}"})
 
 
 def overload_notes(table: Columns) -> list[str]:
@@ -63,7 +84,9 @@ def check_even_steps(table: Columns, dt: float | None) -> None:
     if (row := _first(abs(steps - usual) > 1.001 * max(_JITTER * usual, rounding))) is not None:
         raise InputError(
             f"{table.place(row + 1)}: the time steps by {steps[row]:.6g}, but elsewhere by "
-            f"{usual:.6g}. A discrete system needs evenly spaced rows: resample or split the log."
+            f"{usual:.6g}: {table.time_at(row + 1)} follows {table.time_at(row)}. "
+            "A discrete system needs evenly spaced rows: resample the log, read a range of it "
+            f"or, if only the stamps are uneven, use {step_option(steps.mean())}."
         )
     if dt is not None and abs(steps.mean() - dt) > _RATE_ERROR * dt + rounding / len(steps):
         raise InputError(

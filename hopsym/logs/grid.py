@@ -1,43 +1,88 @@
-"""The header and the data among the rows of a text file or a sheet."""
+"""The data among the rows of a text file or a sheet."""
 
-import re
 from array import array
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import dropwhile, takewhile
+from itertools import dropwhile, zip_longest
 from typing import Any
 
-from hopsym import limits
 from hopsym.errors import InputError, counted, located, option, quoted
 from hopsym.logs.cells import Columns, is_datum, is_missing, is_number, is_text, to_table
+from hopsym.logs.header import (
+    COMMENT,
+    Row,
+    find_header,
+    headings_in,
+    is_aside,
+    is_sample,
+    typical_row,
+)
 from hopsym.logs.headings import TIME, Request
 from hopsym.logs.omissions import left_out, may_be_sample
+from hopsym.logs.stamps import is_stamp
+from hopsym.logs.steps import Step, settings_in, stated_step
 
-Row = tuple[int, list[Any]]
-"""The number of a line, and its cells."""
-
-HEAD_ROWS = limits.LINES_ABOVE_HEADER + 50
-COMMENT = re.compile(r"(#(?![A-Z/0]+[!?]|N/A|NV)|%|//)+\s*")  # a spreadsheet's #N/A is a cell
 _SAMPLE_ROWS = 50
+
+
+class Sample(list[Row]):
+    """The first rows of data. The first cell that is not empty tells what a column holds."""
+
+    def cells(self, column: int) -> list[Any]:
+        return [row[column] for _, row in self if row[column:] and not is_missing(row[column])]
+
+    def is_numeric(self, column: int) -> bool:
+        return any(map(is_number, self.cells(column)[:1]))
+
+    def is_stamps(self, column: int) -> bool:
+        return len(set(cells := self.cells(column))) > 1 and is_stamp(cells[0])
+
+    def are_alike(self, column: int, other: int) -> bool:
+        return self.cells(column) == self.cells(other)
 
 
 @dataclass(frozen=True)
 class Layout:
     """Where a grid keeps the requested columns."""
 
+    request: Request
     header: list[Any]
-    columns: dict[str, int]
-    sample: list[Row]
-    """The first rows of data."""
+    headings: list[str]
+    located: dict[str, list[int]]
+    """Each name's column, then those that must be copies of it."""
+    sample: Sample
     unit: str
     """What messages call a row."""
     notes: tuple[str, ...]
+    step: Step | None
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {name: columns[0] for name, columns in self.located.items()}
+
+    @cached_property
+    def wanted(self) -> set[int]:
+        return {column for columns in self.located.values() for column in columns}
+
+    @property
+    def stamped(self) -> list[int]:
+        first = self.sample[0][1]
+        return [j for j in self.located.get(TIME, ()) if any(map(is_stamp, first[j : j + 1]))]
+
+    def finished(self, table: Columns, notes: Sequence[str]) -> Columns:
+        return replace(
+            table,
+            notes=(*self.notes, *table.notes, *notes),
+            step=self.step,
+            headings=self.headings,
+            positions=self.located,
+        )
 
     def read(self, rows: Iterable[Row], usual_mark: str | None = ".") -> Columns:
         """Convert the data among all of the grid's `rows`."""
-        cells: dict[str, list[Any]] = {name: [] for name in self.columns}
-        targets = [(cells[name].append, column) for name, column in self.columns.items()]
+        cells: dict[int, list[Any]] = {column: [] for column in self.wanted}
+        targets = [(cells[column].append, column) for column in cells]
         numbers = array("q")
         start = self.sample[0][0]
         irregular: list[Row] = []  # harmless if no data follows
@@ -65,8 +110,20 @@ class Layout:
             gaps = [number for number in blank if number < max(numbers[-1:], default=0)]
             notes += left_out(self.unit, gaps, "blank")
         notes += self.describe_ending(irregular)
-        table = to_table(cells, lambda row: f"{self.unit} {numbers[row]}", usual_mark)
-        return replace(table, notes=(*self.notes, *table.notes, *notes))
+        for name, (column, *copies) in self.located.items():
+            for copy in (copy for copy in copies if cells[copy] != cells[column]):
+                row_pairs = zip(numbers, cells[copy], cells[column], strict=True)
+                doubt = self.request.rivalry(name, [column, copy], self.headings)
+                notes.append(f"{self.unit} {next(n for n, a, b in row_pairs if a != b)}: {doubt}")
+                if not self.request.is_survey:
+                    raise InputError(notes[-1])
+        table = to_table(
+            {name: cells[column] for name, column in self.columns.items()},
+            lambda row: f"{self.unit} {numbers[row]}",
+            usual_mark,
+            self.request.is_survey,
+        )
+        return self.finished(table, notes)
 
     def is_irregular(self, row: list[Any]) -> bool:
         """Say whether a row has too many or too few cells, or starts with a word."""
@@ -89,18 +146,22 @@ class Layout:
     def _key(self) -> int:
         """The column where a word starts a footer: a leading index, or the first one read."""
         first = self.sample[0][1]
-        leading = next((j for j, cell in enumerate(first) if cell != ""), 0)
-        footer = dropwhile(is_datum, (row[leading] for _, row in self.sample if row[leading:]))
-        if is_datum(first[leading]) and all(map(is_text, footer)):
+
+        def is_steady(column: int) -> bool:
+            cells = (row[column] for _, row in self.sample if row[column:])
+            return is_datum(first[column]) and all(map(is_text, dropwhile(is_datum, cells)))
+
+        if is_steady(leading := next((j for j, cell in enumerate(first) if cell != ""), 0)):
             return leading
-        read = sorted(j for j in self.columns.values() if j < len(first))
+        asked = {j for name, j in self.columns.items() if name in self.request.headings}
+        read = sorted(j for j in self.wanted if j < len(first) and (j in asked or is_steady(j)))
         return next((j for j in read if is_datum(first[j])), min(read, default=0))
 
     @cached_property
     def _least_width(self) -> int:
         """Rows may stop short of a column of remarks, but not of one of numbers."""
-        numeric = (j for j in range(len(self.header)) if _holds_numbers(self.sample, j))
-        return 1 + max([*self.columns.values(), *numeric], default=0)
+        numeric = (j for j in range(len(self.header)) if self.sample.is_numeric(j))
+        return 1 + max([*self.wanted, *numeric], default=0)
 
     def _fault(self, number: int, row: list[Any]) -> str:
         place, width = f"{self.unit} {number}", len(self.header)
@@ -109,7 +170,10 @@ class Layout:
             return f"{place}: {label} is not a number. Correct it, or put # before the row."
         remedy = "Keep a separator for each empty cell."
         if len(row) > width:
-            remedy = "A separator inside a number or a name would cause this."
+            remedy = (
+                "Remove any separator inside a number or a name, "
+                f"or name every column in order with {option('header')}."
+            )
         return f"{place}: {counted(len(row), 'cell')}, but the header has {width}. {remedy}"
 
     def describe_ending(self, irregular: Sequence[Row]) -> list[str]:
@@ -125,34 +189,74 @@ class Layout:
         return notes
 
 
-def find_layout(head: Sequence[Row], request: Request, unit: str) -> Layout:
-    """Find the header, which is the row that holds the requested names, in a grid's first rows."""
+def find_layout(
+    head: Sequence[Row], request: Request, unit: str, has_row_names: bool = False
+) -> Layout:
+    """Find the header, the first data and the requested columns in a grid's first rows.
+
+    If it `has_row_names`, the header may lack a name for its first column.
+    """
     rows = [(number, cells) for number, cells in head if any(cell != "" for cell in cells)]
-    if request.header is None:
-        index = _header_index(rows, request)
+    index = find_header(rows, request) if request.header is None else None
+    if index is not None:
         place, header = f"{unit} {rows[index][0]}", rows[index][1]
-        above, below = rows[:index], rows[index + 1 :]
-    else:
+        headings, above, below = headings_in(header), rows[:index], rows[index + 1 :]
+    elif request.header is not None:
         place, header = option("header"), list(request.header)
-        above, below = [], rows
-    headings = _headings(header)
-    named = {name: columns[0] for name, columns in request.matches(headings).items()}
-    title_width = None if request.header is None else len(header)
+        headings, above, below = [heading.strip() for heading in header], [], rows
+    else:
+        place, header = "without a header", [f"#{j + 1}" for j in range(len(typical_row(rows)))]
+        headings, above, below = header, [], rows
     body = [(number, cells) for number, cells in below if not is_aside(cells)]
+    notes = []
+    if has_row_names and body and typical_row(body)[len(header) :] not in ([], [""]):
+        header, headings = ["", *header], ["", *headings]
+        if not is_stamp(typical_row(body)[0]):
+            notes.append(f"{place}: the first column has no heading, and is taken for row names.")
+
+    named = [columns[0] for columns in request.matches(headings).values()]
+    title_width = len(header) if index is None else None
     data = (
         i
         for i, (_, cells) in enumerate(body)
-        if is_sample(cells, named.values(), min(len(header), len(body[i : i + 2][-1][1])))
+        if is_sample(cells, named, min(len(header), len(body[i : i + 2][-1][1])))
         or not _is_caption(body[i : i + 2], title_width)
     )
     first = next(data, len(body))
-    sample = body[first:][:_SAMPLE_ROWS]
+    # A capture from a serial port starts within a line.
+    widths = [len(cells) for _, cells in body[first : first + 3]]
+    if index is None and widths[2:] and widths[0] < min(*widths[1:], len(header)):
+        notes.append(f"{unit} {body[first][0]}: the first row was cut short, and is left out.")
+        del body[first]
+    sample = Sample(body[first:][:_SAMPLE_ROWS])
+    start = sample[0][0] if sample else 0
+    asides = [row for row in below if row[0] < start and is_aside(row[1])]
+
+    settings = [cells for _, cells in (*above, *asides, *body[:first], *sample)] + [header]
+    for _, cells in body[:first]:  # beside the data, a number may stand under its name
+        pairs = enumerate(zip(headings, cells, strict=False))
+        settings += [list(pair) for j, pair in pairs if not sample.cells(j)]
+    step = stated_step(settings_in(settings))
     with located(place):
-        columns = request.locate(headings, lambda j: _holds_numbers(sample, j))
+        found, doubts = (request.with_step() if step else request).locate(headings, sample)
         if not sample:
             raise InputError("no rows of numbers follow this header.")
-    layout = Layout(header, columns, sample, unit, tuple(request.notes(headings, columns)))
-    asides = [row for row in below if row[0] < sample[0][0] and is_aside(row[1])]
+    counts = sample.cells(0)
+    is_free = all(
+        columns[0] for name, columns in found.items() if name in request.headings.keys() - {TIME}
+    )
+    is_count = counts and all(str(cell).lstrip("-").isdecimal() for cell in counts) and is_free
+    if (
+        step
+        and step.scales_a_count
+        and is_count
+        and request.headings[TIME]
+        and found.get(TIME, [0]) == [0]
+    ):
+        found = {TIME: [0]} | {name: columns for name, columns in found.items() if columns[0]}
+    elif TIME in found:
+        step = None
+    layout = Layout(request, header, headings, found, sample, unit, (*notes, *doubts), step)
     return replace(layout, notes=(*layout.notes, *_head_notes(layout, above, body[:first], asides)))
 
 
@@ -180,59 +284,10 @@ def _head_notes(
     ]
 
 
-def _headings(cells: Sequence[Any]) -> list[str]:
-    first, *rest = (str(cell).strip() for cell in cells)
-    return [first[mark.end() :] if (mark := COMMENT.match(first)) else first, *rest]
-
-
-def names_held(cells: Sequence[Any], request: Request) -> int:
-    if not any(isinstance(cell, str) and cell[:1] not in "-.0123456789" for cell in cells):
-        return 0
-    return len(request.matches(_headings(cells)))
-
-
-def is_aside(cells: Sequence[Any]) -> bool:
-    """Say whether a row is blank or a comment."""
-    if not cells or cells[0] == "":
-        return all(cell == "" for cell in cells)
-    return isinstance(cells[0], str) and COMMENT.match(cells[0]) is not None
-
-
-def _header_index(rows: Sequence[Row], request: Request) -> int:
-    if not rows:
-        raise InputError("it is empty.")
-    scores = [names_held(cells, request) for _, cells in rows]
-    if best := max(scores):
-        candidates = [index for index, score in enumerate(scores) if score == best]
-        # Titles may hold names too, as "time, 14:30" does. The header is the last above the data.
-        first = next((i for i in candidates if not any(map(is_datum, rows[i][1]))), candidates[0])
-        above_data = takewhile(
-            lambda i: not any(map(is_datum, rows[i][1])), range(first, len(rows))
-        )
-        rivals = [i for i in above_data if scores[i] == best]
-        return max(rivals, key=lambda i: (not is_aside(rows[i][1]), i), default=first)
-    width = len(rows[len(rows) * 3 // 4][1])
-    for index, (_, cells) in enumerate(rows):
-        if len(cells) == width and cells[-1] != "" and not any(map(is_datum, cells)):
-            return index  # and `locate` will say what it lacks
-    wanted = ", ".join(choices[0] for choices in request.headings.values())
-    raise InputError(
-        f"no header with the names {wanted} is among the first {limits.LINES_ABOVE_HEADER:,} rows. "
-        f"If there is none, name every column in order with {option('header')}."
-    )
-
-
 def _is_label(row: Sequence[Any], key: int) -> bool:
     """Say whether a word, such as "Total", stands where the data has its first number."""
     cell = row[min(key, len(row) - 1)]
     return isinstance(cell, str) and not cell[:1].isdigit() and is_text(cell)
-
-
-def is_sample(cells: Sequence[Any], wanted: Collection[int], width: int) -> bool:
-    """Say whether a whole row has data in the `wanted` columns, whatever stands beside them."""
-    if len(cells) < width or len(cells) <= max(wanted, default=0):
-        return False
-    return any(is_datum(cells[j]) for j in wanted) and not any(is_text(cells[j]) for j in wanted)
 
 
 def _is_caption(rows: Sequence[Row], width: int | None) -> bool:
@@ -240,15 +295,12 @@ def _is_caption(rows: Sequence[Row], width: int | None) -> bool:
     cells, following = rows[0][1], rows[-1][1]
     if not any(map(is_text, cells)):
         return all(cell in ("", "-", "--") for cell in cells)
-    numbers = [cell for cell in cells if is_datum(cell)]
+    pairs = list(zip_longest(cells, following, fillvalue=""))
+    # Numbers beyond the data's last column are settings.
+    width_below = max((j + 1 for j, cell in enumerate(following) if cell != ""), default=0)
+    numbers = [cell for cell in cells[:width_below] if is_datum(cell)]
     if not numbers or width not in (None, len(cells)):
         return True
     # A unit may be 1, but so may data beside a remark.
-    heads_numbers = any(is_text(a) and is_datum(b) for a, b in zip(cells, following, strict=False))
+    heads_numbers = any(is_text(a) and is_datum(b) for a, b in pairs)
     return heads_numbers and not is_datum(cells[0]) and set(numbers) <= {"1", 1}
-
-
-def _holds_numbers(sample: Sequence[Row], column: int) -> bool:
-    """Go by the first cell that is not empty."""
-    filled = (row[column] for _, row in sample if row[column:] and not is_missing(row[column]))
-    return is_number(next(filled, None))

@@ -1,11 +1,12 @@
 """One logged experiment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hopsym.errors import InputError, quoted, suggestion
+from hopsym.errors import InputError, located, quoted, suggestion
+from hopsym.logs.parts import rows_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,16 @@ class Log:
     def select(self, names: Sequence[str]) -> np.ndarray:
         """Return these signals as a (samples, signals) array."""
         return self.values[:, [self._column(name) for name in names]]
+
+    def between(self, start: float | str | None = None, stop: float | str | None = None) -> "Log":
+        """Return the rows from the time `start` up to, but without, the time `stop`.
+
+        Either may be a share of the rows, as "70%" is, or a row, as "#500" is.
+        """
+        span = ":".join("" if end is None else str(end) for end in (start, stop))
+        with located(source := f"{self.source}@{span}"):
+            rows = rows_in(span, self.time)
+        return replace(self, time=self.time[rows], values=self.values[rows], source=source)
 
     def _column(self, name: str) -> int:
         if name not in self.names:

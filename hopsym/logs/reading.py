@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -12,16 +14,27 @@ import numpy as np
 from hopsym.errors import InputError, located, option, quoted, suggestion
 from hopsym.files import FilePath, accessing
 from hopsym.logs.arrays import read_arrays
+from hopsym.logs.binary import load_numpy, load_parquet
 from hopsym.logs.cells import Columns
-from hopsym.logs.checks import check_even_steps, check_values, overload_notes, serial_date_notes
+from hopsym.logs.checks import (
+    check_even_steps,
+    check_order,
+    check_values,
+    overload_notes,
+    serial_date_notes,
+    step_option,
+)
 from hopsym.logs.headings import TIME, TIME_HEADINGS, Request
 from hopsym.logs.log import Log
+from hopsym.logs.parts import LogName, rows_in, split_name
 from hopsym.logs.repeats import merge_repeats
+from hopsym.logs.timing import set_dt, timed, usual_step
+from hopsym.logs.trees import read_tree
 from hopsym.model.system import System, check_system
 from hopsym.results.docstrings import documented
-from hopsym.symbolic.numbers import exact
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_STEP = "step:"
 
 
 class DataFrame(Protocol):
@@ -35,7 +48,8 @@ LogLike = FilePath | Log | Mapping[str, Collection[Any]] | DataFrame | np.ndarra
 
 LOG_HELP = """
 columns : dict of str to str, optional
-    The log's heading for a signal, or for "time", where that is not its name.
+    The log's heading, dotted path or position, such as "#2", for a signal or for "time", where
+    that is not its name. For "time", "step:0.1" sets the rows that far apart.
 header : list of str, optional
     A name for every column, in order, of a log that has no headings.
 """
@@ -55,7 +69,8 @@ def read_log(
     Parameters
     ----------
     source : path, dict of arrays, data frame, array or Log
-        A file is text, a workbook or a .mat file. An array needs `header`.
+        A file is text, a workbook, .mat, .npy, .npz or Parquet. An array needs `header`.
+        "run.csv@10:600" is a range of time, and "runs.mat@est" one struct or sheet.
     system : System, optional
         With one, the log has its inputs and then its measured signals, under the spec's names.
         Without one, it has every numeric column.
@@ -113,20 +128,28 @@ def _read(
     inputs = [u.name for u in system.inputs if u.name != clock] if system else []
     measured = logged[len(inputs) :]
     optional = measured if measured_optional else []
-    request = _request(system, logged, optional, columns, header)
+    request, step = request_for(system, logged, optional, columns, header)
     earlier_notes: tuple[str, ...] = ()
     if isinstance(source, Log):
         label, earlier_notes = source.source, source.notes
-        source = _as_arrays(source, request)
+        source, request = _as_arrays(source, request)
+    named = None
     if isinstance(source, str | os.PathLike):
-        label = os.fspath(source)
+        label, named = os.fspath(source), split_name(source)
 
     with accessing(label), located(label):
-        table = _table(source, request)
+        table = read_file(named, request) if named else read_arrays(source, request)
+        table = timed(table, step, system)
+        rows = slice(0, None)
+        if named and named.span:
+            table = table.take(rows := rows_in(named.span, table.columns[TIME]))
         check_values(table, inputs)
+        check_order(table, named.uncut if named else "", rows.start)
         hold = system.sampling.hold if system and not system.dt else "zero-order"
         table = merge_repeats(table, inputs if system else None, hold)
-        time = _time(table, system)
+        if system is not None and system.dt:
+            check_even_steps(table, set_dt(system))
+        time = np.array(table.columns[TIME])
         names = system.logged_names if system else [n for n in table.columns if n != TIME]
         values = np.full((len(time), len(names)), np.nan)
         notes = [*table.notes, *overload_notes(table), *serial_date_notes(time)]
@@ -143,18 +166,20 @@ def _read(
     return Log(tuple(names), time, values, label, all_notes, mapped=system is not None)
 
 
-def _request(
+def request_for(
     system: System | None,
     names: Sequence[str],
     optional: Sequence[str],
     columns: Mapping[str, str],
     header: Sequence[str] | None,
-) -> Request:
+) -> tuple[Request, float | None]:
+    """Return what to ask of the source, and the step that is given in place of a time column."""
     if isinstance(header, str):
         raise InputError(f"header is a list of names, not the text {quoted(header)}.")
     headings = {name: name for name in names} | dict(system.sampling.columns if system else ())
     time = system.sampling.time if system else None
     for name, heading in columns.items():
+        heading = str(heading)
         if name in TIME_HEADINGS and name not in names:
             time = heading
         elif name in names or system is None:
@@ -165,8 +190,8 @@ def _request(
                 f"{option('columns')}: {quoted(name)} is not an input or measured. {hint}"
             )
     usual = tuple(heading for heading in TIME_HEADINGS if heading not in headings.values())
-    has_step = system is not None and _step(system) is not None
-    return Request(
+    has_step = usual_step(system) is not None
+    request = Request(
         headings={TIME: (time,) if time else usual or ("time",)}
         | {name: (heading,) for name, heading in headings.items()},
         # A heading that was asked for by name is not quietly done without.
@@ -175,64 +200,53 @@ def _request(
         header=header,
         # Where the spec expects logs without times, T is more likely a temperature.
         case_sensitive=frozenset(["t"] if system and system.sampling.sample_time else []),
+        is_time_named=bool(time),
+        seeks_time=not (time or (system and (system.sampling.sample_time or set_dt(system)))),
+    )
+    if not (time and time.startswith(_STEP)):
+        return request, None
+    with suppress(ValueError):
+        if 0 < (step := float(time.removeprefix(_STEP))) < np.inf:
+            return request.untimed(), step
+    raise InputError(
+        f"{quoted(time)} is no step. Give a positive number, as in {step_option(0.1)}."
     )
 
 
-def _as_arrays(log: Log, request: Request) -> dict[str, np.ndarray]:
-    """Put a log's signals under the headings asked for, since it may have been read before."""
-    renamed = {
-        name: heading
-        for name, (heading, *_) in request.headings.items()
-        if name in log.names and (log.mapped or heading not in log.names)
+def _as_arrays(log: Log, request: Request) -> tuple[dict[str, np.ndarray], Request]:
+    """Ask for a log's own time, and for its signals by name where it has been read before."""
+    headings = {
+        name: (name,)
+        if name in log.names and (log.mapped or choices[0] not in log.names)
+        else choices
+        for name, choices in request.headings.items()
+        if name != TIME
     }
-    arrays = {name: log[name] for name in log.names if name not in renamed}
-    arrays |= {heading: log[name] for name, heading in renamed.items()}
-    return arrays | {request.headings[TIME][0]: log.time}
+    if lost := [h for h, *_ in headings.values() if h[:1] == "#" and h not in log.names]:
+        raise InputError(f"{log.source}: a Log has no column {lost[0]}. Pass the file itself.")
+    arrays = {name: log[name] for name in log.names} | {TIME: log.time}
+    return arrays, replace(request, headings=headings | {TIME: (TIME,)}, is_time_named=True)
 
 
-def _table(source: Any, request: Request) -> Columns:
-    if not isinstance(source, str | os.PathLike):
-        return read_arrays(source, request)
-    path = Path(source)
-    if path.suffix.lower() == ".mat":
-        from hopsym.logs.matlab import read_mat
+def read_file(name: LogName, request: Request) -> Columns:
+    path, request = Path(name.file), replace(request, file=name.file, part=name.part)
+    suffix = path.suffix.lower()
+    if suffix == ".mat":
+        from hopsym.logs.matlab import load_mat  # scipy.io is slow to import
 
-        return read_mat(path, request)
-    if path.suffix.lower() in _WORKBOOKS:
+        return read_tree(load_mat(path), request)
+    if suffix in (".npy", ".npz"):
+        return read_tree(load_numpy(path), request)
+    if suffix in (".parquet", ".pq"):
+        return read_tree(load_parquet(path), request)
+    if suffix in _WORKBOOKS:
         from hopsym.logs.sheets import read_workbook
 
         return read_workbook(path, request)
+    if name.part:
+        raise InputError(
+            f"text has no part {quoted(name.part)}. Write a range of time as in {name.file}@10:600."
+        )
     from hopsym.logs.text import read_text
 
     return read_text(path, request)
-
-
-def _time(table: Columns, system: System | None) -> np.ndarray:
-    if TIME in table.columns:
-        if system is not None and system.dt:
-            check_even_steps(table, _set_dt(system))
-        return np.array(table.columns[TIME])
-    if not table.columns:
-        raise InputError("it has none of the system's signals, and no time column.")
-    assert system is not None
-    step, dt = _step(system), _set_dt(system)
-    assert step is not None
-    if dt is not None and not np.isclose(step, dt, rtol=0.01, atol=0):
-        raise InputError(f"sample_time is {step:.6g}, but the system has dt = {dt:.6g}.")
-    # 3 * 1 / 10 is the 0.3 that a time column would hold, and 3 * 0.1 is not.
-    ratio = exact(step)
-    rows = np.arange(len(next(iter(table.columns.values()))), dtype=float)
-    return rows * ratio.p / ratio.q if max(ratio.p, ratio.q) < 10**9 else rows * step
-
-
-def _step(system: System) -> float | None:
-    """Return the time between the rows of a log that has no time column."""
-    step = system.sampling.sample_time or system.dt
-    return float(step) if step else system.training.sample_time if system.training else None
-
-
-def _set_dt(system: System) -> float | None:
-    """Return a discrete system's step, unless it is for a fit to take from the log."""
-    network = system.network
-    is_open = network is not None and network.period is None
-    return float(system.dt) if system.dt and not is_open else None

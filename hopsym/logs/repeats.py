@@ -7,6 +7,7 @@ import numpy as np
 
 from hopsym.errors import InputError, counted
 from hopsym.logs.cells import Columns
+from hopsym.logs.checks import step_option
 from hopsym.logs.headings import TIME
 
 _COARSE = 0.1  # the share of the rows beyond which dropping them would thin the log
@@ -19,8 +20,8 @@ def merge_repeats(table: Columns, inputs: Collection[str] | None, hold: str) -> 
     The row before a step is kept too where the next would not imply it: at the start of the log,
     and under a `hold` that reads the input at the end of an interval.
     """
-    time = table.columns.get(TIME)
-    if time is None or (is_new := np.r_[True, time[1:] > time[:-1]]).all():
+    time = table.columns[TIME]
+    if (is_new := np.r_[True, time[1:] > time[:-1]]).all():
         return table
     firsts = np.flatnonzero(is_new)
     lasts = np.r_[firsts[1:], len(time)] - 1
@@ -43,6 +44,8 @@ def merge_repeats(table: Columns, inputs: Collection[str] | None, hold: str) -> 
         before, lead = firsts[:1][is_step[:1]], np.quantile(steps, 0.5, method="lower")
     notes = _notes(table, lasts[is_step], "a step, from which the last row's values hold")
     notes += _notes(table, lasts[~is_step & (lasts > firsts)], "a duplicate, and the last is kept")
+    if table.stamps is not None and np.median(steps) == 3_600:
+        notes.append(f"if the clock changed from summer time, use {step_option(3_600)}.")
     if is_step[0]:
         start = time[0] - lead
         notes.append(f"{table.place(0)}: the values before the step are put at {start:.10g}.")
@@ -60,9 +63,12 @@ def _check_resolution(table: Columns, is_lost: np.ndarray, instants: int) -> Non
     """Refuse times that are written more coarsely than the rows were sampled."""
     if instants < 2 or is_lost.sum() > max(2, _COARSE * len(is_lost)):
         row = max(int(is_lost.argmax()), 1)
+        time = table.columns[TIME]
+        mean = (time[-1] - time[0]) / max(time.searchsorted(time[-1]), 1) or 1
         raise InputError(
-            f"{table.place(row)}: the time repeats {table.columns[TIME][row]:.15g}, and "
-            f"{len(is_lost):,} rows share {counted(instants, 'time')}. Save times with more digits."
+            f"{table.place(row)}: the time repeats {table.time_at(row)}, and {len(time):,} rows "
+            f"share {counted(instants, 'time')}. Save times with more digits or, for evenly "
+            f"spaced rows, give their step, as in {step_option(mean)}."
         )
 
 
@@ -70,5 +76,5 @@ def _notes(table: Columns, rows: np.ndarray, meaning: str) -> list[str]:
     if not len(rows):
         return []
     others = f" So for {counted(len(rows) - 1, 'later time')}." if len(rows) > 1 else ""
-    repeated = f"the time repeats {table.columns[TIME][rows[0]]:.15g}"
+    repeated = f"the time repeats {table.time_at(rows[0])}"
     return [f"{table.place(rows[0])}: {repeated}. It is read as {meaning}.{others}"]

@@ -9,9 +9,10 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from hopsym import limits
-from hopsym.errors import InputError, listing, located, quoted
+from hopsym.errors import InputError, listing, located, quoted, suggestion
 from hopsym.logs.cells import Columns
-from hopsym.logs.grid import HEAD_ROWS, Row, find_layout, names_held
+from hopsym.logs.grid import find_layout
+from hopsym.logs.header import HEAD_ROWS, Row, names_held
 from hopsym.logs.headings import Request
 
 _EXTENT = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
@@ -22,14 +23,18 @@ def read_workbook(path: Path, request: Request) -> Columns:
     try:
         _check_size(path)
         with CalamineWorkbook.from_path(path) as workbook:
-            sheets = {name: _rows(workbook, name) for name in workbook.sheet_names}
+            if request.part and request.part not in workbook.sheet_names:
+                hint = suggestion(request.part, workbook.sheet_names)
+                raise InputError(f"there is no sheet {quoted(request.part)}. {hint}")
+            names = [request.part] if request.part else workbook.sheet_names
+            sheets = {name: _rows(workbook, name) for name in names}
             visible = SheetVisibleEnum.Visible
             hidden = {sheet.name for sheet in workbook.sheets_metadata if sheet.visible != visible}
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"this is not a readable workbook: {error}.") from None
 
     scores = {
-        name: max(names_held(cells, request) for _, cells in rows[:HEAD_ROWS])
+        name: max(len(names_held(cells, request)) for _, cells in rows[:HEAD_ROWS])
         for name, rows in sheets.items()
         if rows
     }
@@ -40,7 +45,9 @@ def read_workbook(path: Path, request: Request) -> Columns:
     name = max(shown or scores, key=lambda name: (scores[name], name not in hidden))
     titles = {name: quoted(name) + (" (hidden)" if name in hidden else "") for name in scores}
     rivals = [titles[other] for other in scores if other != name and scores[other] >= scores[name]]
-    choice = f"sheet {titles[name]} is read" + (f", and not {listing(rivals)}." if rivals else ".")
+    choice = f"sheet {titles[name]} is read" + (
+        f", and not {listing(rivals)}. Choose one with {request.file}@SHEET." if rivals else "."
+    )
     try:
         with located(f"sheet {titles[name]}"):
             layout = find_layout(sheets[name][:HEAD_ROWS], request, "row")

@@ -1,13 +1,14 @@
 """Dates, clock times and durations, as seconds from the first row.
 
 dateutil would choose the order of day and month anew in each row, and read 00:30.5 as half an hour.
+Here the stamps of one shape are matched once, and their digits are converted a column at a time.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
-from itertools import takewhile
+from dataclasses import dataclass
+from datetime import date, time, timedelta
 from typing import Any
 
 import numpy as np
@@ -21,106 +22,143 @@ _DATE = (
     rf"(?P<second>\d\d?|(?:{'|'.join(_MONTHS)})[a-z]*),?(?P=mark) ?(?P<third>\d{{1,4}})"
 )
 _CLOCK = (
-    r"(?:(?P<hours>\d{1,6}):)?(?P<minutes>\d\d?):(?P<seconds>\d\d)(?P<fraction>[.,]\d+)?"
-    r"\s?(?P<half>[ap]m)?\s?(?:z|utc|gmt)?(?P<zone>[-+]\d\d:?\d\d)?"
+    r"(?:(?P<hours>\d{1,6}):)?(?P<minutes>\d\d?):(?P<seconds>\d\d)(?:[.,](?P<fraction>\d+))?"
+    r"\s?(?P<half>[ap]m)?\s?(?P<utc>z|utc|gmt)?"
+    r"(?:(?P<sign>[-+])(?P<zone_hours>\d\d)(?::?(?P<zone_minutes>\d\d))?)?"
 )
-_STAMP = re.compile(rf"(?=.)(?:{_DATE}(?:,? +|[t_]|$))?(?:{_CLOCK})?", re.IGNORECASE)
 _SECONDS_IN = {"sec": 1, "min": 60, "hr": 3_600, "day": 86_400, "days": 86_400}
 # As MATLAB writes 0.05 sec, and pandas 0 days 00:00:00.05.
-_DURATION = re.compile(
-    rf"(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?) ({'|'.join(_SECONDS_IN)})"
-    r"(?: (\d\d):(\d\d):(\d\d(?:\.\d+)?))?"
+_DURATION = rf"(?P<count>-?\d+(?:\.\d+)?(?:e[-+]?\d\d?)?) (?P<unit>{'|'.join(_SECONDS_IN)})"
+_STAMP = re.compile(
+    rf"(?=.)(?:{_DATE}(?:,? +|[-/t_](?=\d+:)|$)|{_DURATION}(?: |$))?(?:{_CLOCK})?", re.IGNORECASE
 )
+_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
+_ORDERS = ("dmy", "mdy", "ymd")
+MOST_CHARACTERS = 64
 
 
 def is_stamp(cell: object) -> bool:
     if isinstance(cell, str):
-        return bool(_STAMP.fullmatch(cell) or _DURATION.fullmatch(cell))
+        return bool(_STAMP.fullmatch(cell))
     return isinstance(cell, date | time | timedelta)
 
 
-def elapsed(cells: Sequence[Any], place: Callable[[int], str]) -> np.ndarray:
-    """Return the seconds since the first stamp.
+def as_bytes(cells: Iterable[Any]) -> np.ndarray:
+    texts = (f"{c.total_seconds()} sec" if isinstance(c, timedelta) else str(c) for c in cells)
+    spaced = (" ".join(text.split())[:MOST_CHARACTERS] for text in texts)
+    return np.array([text.encode("ascii", "replace") for text in spaced])
+
+
+def elapsed(texts: np.ndarray, place: Callable[[int], str]) -> np.ndarray:
+    """Return the seconds since the first of an array of stamps, which are bytes.
 
     Dates are read in each order of day, month and year that fits the whole column, and those
     readings must agree.
 
     Examples
     --------
-    >>> elapsed(["31/01/2024 23:59:59.5", "01/02/2024 00:00:01"], str)
+    >>> elapsed(as_bytes(["31/01/2024 23:59:59.5", "01/02/2024 00:00:01"]), str)
     array([0. , 1.5])
     """
-    texts = [str(cell) for cell in cells]
-    if len(durations := [*takewhile(bool, map(_DURATION.fullmatch, texts))]) == len(texts):
-        seconds = np.array(list(map(_duration, durations)))
-        return seconds - seconds[0]
-    with suppress(ValueError, TypeError):
-        return _seconds([datetime.fromisoformat(text) for text in texts])
+    seconds, nanoseconds = np.zeros((2, len(texts)))
+    days = {order: np.full(len(texts), np.nan) for order in _ORDERS}
+    kinds = set()
+    for rows, stamps in _by_shape(texts):
+        kinds.add((bool(stamps.match["first"]), stamps.is_zoned))
+        if len(kinds) > 1:  # a date cannot follow a bare clock time
+            break
+        with suppress(ValueError):
+            seconds[rows], nanoseconds[rows] = stamps.clock()
+            for order in _ORDERS:
+                days[order][rows] = stamps.days(order)
 
-    readings, furthest = [], len(durations)
-    for order in ("dmy", "mdy", "ymd"):
-        moments: list[Any] = []
-        try:
-            for cell, text in zip(cells, texts, strict=True):
-                moments.append(cell if isinstance(cell, timedelta) else _moment(text, order))
-                moments[-1] - moments[0]  # a date cannot follow a bare clock time
-            readings.append(_seconds(moments))
-        except ValueError:
-            furthest = max(furthest, len(moments))
-        except TypeError:
-            furthest = max(furthest, len(moments) - 1)
-    if not readings:
+    def written(row: int) -> str:
+        return quoted(texts[row].decode("latin-1").strip())
+
+    if not (fitting := [day for day in days.values() if not np.isnan(day).any()]):
+        row = max(int(np.isnan(day).argmax()) for day in days.values())
         raise InputError(
-            f"{place(furthest)}: the time {quoted(texts[furthest])} cannot be read for certain. "
+            f"{place(row)}: the time {written(row)} cannot be read for certain. "
             "Write every time as a number, as 14:30:00.5 or as 2024-03-05T14:30:00.5."
         )
-    for other in readings[1:]:
-        if (differing := np.flatnonzero(other != readings[0])).size:
+    passed = fitting[0] - fitting[0][0]
+    for other in fitting[1:]:
+        if (differing := np.flatnonzero(other - other[0] != passed)).size:
             raise InputError(
-                f"{place(differing[0])}: day and month are ambiguous in "
-                f"{quoted(texts[differing[0]])}. Write dates as 2024-03-05, with the year first."
+                f"{place(differing[0])}: day and month are ambiguous in {written(differing[0])}. "
+                "Write dates as 2024-03-05, with the year first."
             )
-    return readings[0]
+    return ((86_400 * passed + seconds - seconds[0]) * 1e9 + (nanoseconds - nanoseconds[0])) / 1e9
 
 
-def _duration(written: Any) -> float:
-    count, unit, *clock = written.groups("0")
-    hours, minutes, seconds = map(float, clock)
-    return float(count) * _SECONDS_IN[unit] + 3_600 * hours + 60 * minutes + seconds
+@dataclass(frozen=True)
+class _Stamps:
+    """Stamps that differ only in their digits."""
+
+    match: re.Match[str]
+    codes: np.ndarray
+    """(stamps, characters)."""
+
+    @property
+    def is_zoned(self) -> bool:
+        return bool(self.match["utc"] or self.match["sign"])
+
+    def _number(self, group: str, most: int = 9) -> Any:
+        start, stop = self.match.span(group)
+        total: Any = 0
+        for place in range(start, min(stop, start + most)):
+            total = 10 * total + (self.codes[:, place] - ord("0")).astype(np.int32)
+        return total
+
+    def clock(self) -> tuple[Any, Any]:
+        """Return the whole seconds since midnight, and the nanoseconds."""
+        match = self.match
+        hours, minutes, seconds = (1.0 * self._number(g) for g in ("hours", "minutes", "seconds"))
+        if match["minutes"] and not (match["hours"] or match["fraction"]):
+            if not (match["first"] or match["half"]):
+                raise ValueError  # 12:30 may be hours or minutes
+            hours, minutes, seconds = minutes, seconds, 0
+        if match["half"]:
+            hours = hours % 12 + (12 if match["half"].lower() == "pm" else 0)
+        zone = 60 * self._number("zone_hours") + self._number("zone_minutes")
+        minutes = minutes + (zone if match["sign"] == "-" else -zone)
+        nanoseconds = self._number("fraction") * 10 ** max(9 - len(match["fraction"] or ""), 0)
+        if match["count"]:
+            digits = self.codes[:, slice(*match.span("count"))].copy()
+            count = digits.view(f"S{digits.shape[1]}")[:, 0].astype(float)
+            nanoseconds = nanoseconds + np.round(1e9 * count * _SECONDS_IN[match["unit"].lower()])
+        return 3_600 * hours + 60 * minutes + seconds, nanoseconds
+
+    def days(self, order: str) -> Any:
+        """Return the days since 1970, or NaN where this order gives no date."""
+        if not self.match["first"]:
+            return 0
+        groups = dict(zip(order, ("first", "second", "third"), strict=True))
+        y, m, d = (self.match[groups[letter]] for letter in "ymd")
+        dotted_american = self.match["mark"] == "." and order == "mdy"  # which nobody writes
+        if dotted_american or y not in ("00", "0000") or d not in ("0", "00"):
+            return np.nan
+        year, day = self._number(groups["y"]) + 2_000 * (y == "00"), self._number(groups["d"])
+        month = self._number(groups["m"]) if m.isdigit() else _MONTHS.index(m[:3].lower()) + 1
+        months = 12 * (year - 1970) + month - 1
+        calendar = np.arange(months.min(), months.max() + 2).astype("M8[M]").astype("M8[D]")
+        firsts, index = calendar.astype(int), months - months.min()
+        days = firsts[index] + day - 1
+        is_date = (month >= 1) & (month <= 12) & (day >= 1) & (days < firsts[index + 1])
+        return np.where(is_date, days, np.nan)
 
 
-def _seconds(moments: Sequence[Any]) -> np.ndarray:
-    return np.array([(moment - moments[0]).total_seconds() for moment in moments])
-
-
-def _moment(text: str, order: str) -> datetime | timedelta:
-    if not (stamp := _STAMP.fullmatch(text)):
-        raise ValueError
-    if not stamp["first"]:
-        if not (stamp["hours"] or stamp["fraction"] or stamp["half"]):
-            raise ValueError  # 12:30 may be hours or minutes
-        return _clock(stamp)
-    moment = _day(stamp, order) + (_clock(stamp) if stamp["minutes"] else timedelta())
-    if zone := stamp["zone"]:
-        offset = timedelta(hours=int(zone[:3]), minutes=int(zone[0] + zone[-2:]))
-        return (moment - offset).replace(tzinfo=UTC)
-    return moment
-
-
-def _day(stamp: re.Match[str], order: str) -> datetime:
-    parts = dict(zip(order, stamp.group("first", "second", "third"), strict=True))
-    dotted_american = stamp["mark"] == "." and order == "mdy"  # which nobody writes
-    if dotted_american or len(parts["y"]) not in (2, 4) or len(parts["d"]) > 2:
-        raise ValueError
-    month = int(parts["m"]) if parts["m"].isdigit() else _MONTHS.index(parts["m"][:3].lower()) + 1
-    return datetime(int(parts["y"].rjust(3, "0").rjust(4, "2")), month, int(parts["d"]))
-
-
-def _clock(stamp: re.Match[str]) -> timedelta:
-    hours, minutes, seconds = (int(n or 0) for n in stamp.group("hours", "minutes", "seconds"))
-    if not (stamp["hours"] or stamp["fraction"]):
-        hours, minutes, seconds = minutes, seconds, 0
-    if stamp["half"]:
-        hours = hours % 12 + (12 if stamp["half"].lower() == "pm" else 0)
-    fraction = float((stamp["fraction"] or "0").replace(",", "."))
-    return timedelta(hours=hours, minutes=minutes, seconds=seconds + fraction)
+def _by_shape(texts: np.ndarray) -> Iterator[tuple[np.ndarray, _Stamps]]:
+    """Yield the rows of each shape as it first appears, until one is no stamp."""
+    shapes = np.frombuffer(texts.tobytes().translate(_SHAPE), texts.dtype)
+    starts = np.flatnonzero(np.r_[True, shapes[1:] != shapes[:-1]])
+    firsts: dict[bytes, int] = {}
+    runs = map(firsts.setdefault, shapes[starts].tolist(), starts.tolist())
+    labels = np.repeat(np.fromiter(runs, int), np.diff(np.r_[starts, len(texts)]))
+    order = np.argsort(labels, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+    for shape, rows in zip(firsts, groups, strict=True):
+        text = shape.decode("latin-1").rstrip()
+        if not (match := _STAMP.fullmatch(text, len(text) - len(text.lstrip()))):
+            return
+        yield rows, _Stamps(match, texts[rows].view(np.uint8).reshape(len(rows), -1))

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
@@ -15,10 +15,13 @@ from charset_normalizer import from_bytes
 
 from hopsym import limits
 from hopsym.errors import InputError
-from hopsym.logs.cells import Columns, decimal_mark, is_datum
-from hopsym.logs.grid import COMMENT, HEAD_ROWS, Layout, Row, find_layout, is_aside, is_sample
+from hopsym.logs.cells import Columns, decimal_mark, is_datum, is_text
+from hopsym.logs.grid import Layout, find_layout
+from hopsym.logs.header import COMMENT, HEAD_ROWS, Row, is_aside, is_sample, names_held
 from hopsym.logs.headings import TIME, Request
+from hopsym.logs.labelled import labels_in, read_labelled
 from hopsym.logs.plain import blocks, read_plain
+from hopsym.logs.stamps import elapsed, is_stamp
 
 # A log has too few letters to tell code pages apart. Any other one still gives its ASCII intact.
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
@@ -26,11 +29,20 @@ _SEPARATORS = ";|,\t "  # in order of preference, since the last three also stan
 _PADDING = " \t\n\0\x1a\u00a0\u200b\ufeff"  # a logger that loses power leaves NULs
 _ENDING_CHARACTERS = 2_000  # within which a cut row or a footer is looked for
 _HEADING = re.compile(r"[^\s,;\[(]+(?:\s*(?:\[[^\[\]]*\]|\([^()]*\)))?")
+# What a serial monitor puts before each line.
+_MONITOR = re.compile(
+    r"^(\d\d?:\d\d:\d\d\.\d+) -> ?|^\[([-\d ]*\d\d:\d\d:\d\d[.\d]*)\] ?", re.MULTILINE
+)
 
 
 def read_text(path: Path, request: Request) -> Columns:
-    file = _separated(_decoded(path), request)
-    layout = find_layout(file.head, request, "line")
+    text = _decoded(path)
+    head = list(islice(_lines(text), HEAD_ROWS))
+    file, is_table = _separated("".join(head), request)
+    if not is_table and (labels := labels_in(head)):
+        return read_labelled(_lines(text), labels, request)
+    layout = file.layout(request)
+    file = replace(file, written=text)
     usual_mark = "." if file.separator == "," else None
     mark = decimal_mark(cell for _, cells in layout.sample for cell in cells) or usual_mark
     return file.read_quickly(layout, mark) or layout.read(file.rows(), usual_mark)
@@ -46,7 +58,10 @@ def _decoded(path: Path) -> str:
             stream.read(), cp_isolation=_ENCODINGS, threshold=2.5, preemptive_behaviour=False
         ).best()
     if decoded is None:
-        raise InputError("this is not text. A log is CSV or other text, .xlsx or .mat.")
+        raise InputError(
+            "this is not text. Save it as CSV, or end its name in its own type: "
+            ".xlsx, .mat, .npy, .npz or .parquet."
+        )
     return io.IncrementalNewlineDecoder(None, translate=True).decode(str(decoded), final=True)
 
 
@@ -56,8 +71,32 @@ def _lines(text: str) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class _TextFile:
-    text: str
+    written: str
     separator: str
+
+    @cached_property
+    def is_monitored(self) -> bool:
+        return len(_MONITOR.findall("".join(islice(_lines(self.written), HEAD_ROWS)))) > 1
+
+    @cached_property
+    def text(self) -> str:
+        """The text, with a monitor's stamps as a first column of the rows that hold numbers."""
+
+        def column(stamp: re.Match[str]) -> str:
+            rest = self.written[stamp.end() : self.written.find("\n", stamp.end())]
+            is_data = re.search(r"(?:^|[,;|\t])\s*[-+.]?\d", rest)
+            return (stamp[1] or stamp[2]).replace(" ", "T") + self.separator if is_data else ""
+
+        return _MONITOR.sub(column, self.written) if self.is_monitored else self.written
+
+    def layout(self, request: Request) -> Layout:
+        # R quotes a row's name, but not its numbers.
+        row = re.compile(
+            rf'^"([^"\n]*)"[{self.separator}].*(?<=[{self.separator}])[-\d]', re.MULTILINE
+        )
+        names = row.findall(self.text)
+        has_names = self.is_monitored or (len(names) > 1 and not is_stamp(names[0]))
+        return find_layout(self.head, request, "line", has_names)
 
     def rows(self) -> Iterator[Row]:
         return self._split(_lines(self.text))
@@ -67,19 +106,27 @@ class _TextFile:
         rows, is_spaced = islice(self.rows(), HEAD_ROWS), self.separator == " "
         return [(n, _spaced_headings(cells) if is_spaced else cells) for n, cells in rows]
 
-    def fit(self, request: Request) -> tuple[bool, bool, int]:
-        """Say whether most rows are whole and stand under a name, and count those with data."""
-        lenient = replace(request, optional=frozenset(request.headings), every_column=False)
+    def fit(self, request: Request) -> tuple[bool, bool, float]:
+        """Say whether most rows are whole and stand under a name, and what share is numbers."""
+        lenient = replace(
+            request, is_survey=True, every_column=False, optional=frozenset(request.headings)
+        )
         try:
-            layout = find_layout(self.head, lenient, "line")
+            layout = self.layout(lenient)
         except InputError:
             return False, False, 0
         width, named = len(layout.header), layout.columns.values()
-        rows = [cells for _, cells in layout.sample if is_sample(cells, named or range(width), 0)]
-        whole = [cells for cells in rows if not layout.is_irregular(cells)]
+        rows = [cells for _, cells in layout.sample if any(map(is_datum, cells))]
+        whole = [
+            c for c in rows if (not named or is_sample(c, named, 0)) and not layout.is_irregular(c)
+        ]
         # Spaces find names inside longer headings too, which leaves the header too wide.
         aligned = any(self.separator != " " or len(cells) == width for cells in whole)
-        return 2 * len(whole) >= len(layout.sample), aligned and bool(named), len(rows)
+        is_named = aligned and bool(names_held(layout.header, request))
+        numbers, words = (
+            sum(sum(map(test, c)) for _, c in layout.sample) for test in (is_datum, is_text)
+        )
+        return 2 * len(whole) >= len(layout.sample), is_named, numbers / max(numbers + words, 1)
 
     def _split(self, lines: Iterable[str]) -> Iterator[Row]:
         if self.separator == " ":
@@ -109,19 +156,37 @@ class _TextFile:
         first = layout.sample[0][0]
         start = sum(map(len, islice(_lines(self.text), first - 1)))
         stop, ending = self._ending(layout, start)
-        columns = read_plain(blocks(self.text, start, stop), layout, self.separator, mark)
-        if columns is None:
+        read = read_plain(blocks(self.text, start, stop), layout, self.separator, mark)
+        if read is None:
             return None
-        if TIME not in columns:  # numpy skips blank lines, which here may be missing samples
-            lines = self.text.count("\n", start, stop - 1) + 1
-            if any(len(column) < lines for column in columns.values()):
-                return None
+        if any(
+            read[j].tobytes() != read[c[0]].tobytes()
+            for c in layout.located.values()
+            for j in c[1:]
+        ):
+            return None
+        columns = {name: read[j] for name, j in layout.columns.items()}
+        count = len(next(iter(read.values())))
+
+        @cache
+        def has_blanks() -> bool:
+            return count <= self.text.count("\n", start, stop - 1)
 
         def place(row: int) -> str:
             numbers = (n for n, cells in self.rows() if n >= first and not is_aside(cells))
-            return f"line {next(islice(numbers, row, None))}"
+            return f"line {next(islice(numbers, row, None)) if has_blanks() else first + row}"
 
-        return Columns(columns, place, (*layout.notes, *layout.describe_ending(ending)))
+        if TIME not in columns and has_blanks():  # numpy skips them, but they may be lost samples
+            return None
+        stamps = columns[TIME] if layout.stamped else None
+        if stamps is not None:
+            try:
+                columns[TIME] = elapsed(stamps, str)
+            except InputError:  # it may be a comment or a footer
+                return None
+        if any(values.dtype != float for values in columns.values()):  # stamps as a signal too
+            return None
+        return layout.finished(Columns(columns, place, (), stamps), layout.describe_ending(ending))
 
     def _ending(self, layout: Layout, start: int) -> tuple[int, list[Row]]:
         """Find where the whole rows stop, and the irregular rows that follow them."""
@@ -142,15 +207,17 @@ class _TextFile:
         return stop, ending
 
 
-def _separated(text: str, request: Request) -> _TextFile:
+def _separated(head: str, request: Request) -> tuple[_TextFile, bool]:
     """Take the first separator that gives whole rows under names, or else the nearest to that."""
-    start = "".join(islice(_lines(text), HEAD_ROWS)) + " "  # a single column has no separator
     fits = {}
-    for file in (_TextFile(text, separator) for separator in _SEPARATORS if separator in start):
+    # A single column has no separator.
+    for file in (
+        _TextFile(head, separator) for separator in _SEPARATORS if separator in f"{head} "
+    ):
         fits[file] = is_whole, is_named, _ = file.fit(request)
         if is_whole and is_named:
-            return file
-    return max(fits, key=fits.__getitem__)
+            return file, True
+    return max(fits, key=fits.__getitem__), False
 
 
 def _check_size(stream: IO[bytes]) -> None:
