@@ -1,9 +1,7 @@
 """Logs that are already arrays: mappings, data frames and matrices."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from itertools import takewhile
-from operator import eq
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +9,10 @@ import numpy as np
 from hopsym import limits
 from hopsym.errors import InputError, counted, listing, option, quoted
 from hopsym.logs.cells import Columns, to_table
-from hopsym.logs.headings import MAKERS_TIMES, TIME, Request
+from hopsym.logs.clocks import own_clocks
+from hopsym.logs.headings import TIME, Request
 from hopsym.logs.stamps import is_stamp
-from hopsym.logs.steps import Step, is_step, stated_step
+from hopsym.logs.steps import Step, stated_step
 
 
 class Column(NamedTuple):
@@ -97,6 +96,14 @@ class _Arrays(list[Column]):
         is_plain = all(v.dtype != object or all(map(np.isscalar, v)) for v in (a, b))
         return a.size > 0 and is_plain and np.array_equal(a, b, a.dtype.kind == b.dtype.kind == "f")
 
+    def keeps_time(self, time: int, other: int) -> bool:
+        """Say whether the `other` column, a time or a step, agrees with the `time`."""
+        if other in self.scalars and self.is_numeric(time):
+            step = stated_step([(self[other].heading, self.scalars[other])])
+            return not step or np.allclose(np.diff(self.vector(time)), step.size, 0.01, 0)
+        return other == time or self.are_alike(time, other)
+
+    @cached_property
     def scalars(self) -> dict[int, float]:
         values = {j: np.asarray(c.values) for j, c in enumerate(self) if _is_single(c.values)}
         return {j: float(v.item()) for j, v in values.items() if v.dtype.kind in "iuf"}
@@ -110,10 +117,13 @@ def _is_single(values: Any) -> bool:
 
 def read_columns(columns: Sequence[Column], request: Request) -> Columns:
     arrays, all_headings = _Arrays(columns), [column.heading.strip() for column in columns]
-    headings = _own_clocks(all_headings, request) if request.is_nested else all_headings
+    headings, clocks = own_clocks(all_headings, request)
     step, asked = _step(arrays, headings, request)
     found, notes = asked.locate(headings, arrays)
     located = {name: copies[0] for name, copies in found.items()}
+    for own in filter(None, clocks if TIME in located and not request.is_survey else ()):
+        if not any(arrays.keeps_time(located[TIME], j) for j in own):
+            raise InputError(request.rivalry(TIME, [located[TIME], own[0]], headings))
     vectors = {name: _vector(columns[j], request) for name, j in located.items()}
     if TIME in vectors and not request.is_survey:
         unasked = [name for name in vectors if name not in request.headings]
@@ -146,40 +156,11 @@ def read_columns(columns: Sequence[Column], request: Request) -> Columns:
     )
 
 
-def _own_clocks(headings: list[str], request: Request) -> list[str]:
-    """Blank the times and steps of other structs than those of the requested signals."""
-    found = request.matches(headings)
-    signals = [headings[j].split(".") for name in found.keys() - {TIME} for j in found[name]]
-    if request.is_time_named or not signals:
-        return headings
-    names = {*request.headings[TIME], *MAKERS_TIMES}
-    taken = {j for name in found.keys() - {TIME} for j in found[name]}
-    clocks = {
-        j: heading.split(".")[:-1]
-        for j, heading in enumerate(headings)
-        if j not in taken
-        and (
-            is_step(heading)
-            or TIME in replace(request, headings={TIME: (*names,)}).matches([heading])
-        )
-    }
-    own = set()
-    for signal in signals:
-        # The longest path in common, and then the struct that is least far off it.
-        nearness = {
-            j: (sum(takewhile(bool, map(eq, signal, path))), -len(path))
-            for j, path in clocks.items()
-        }
-        best = max(nearness.values(), default=None)
-        own |= {j for j in clocks if nearness[j] == best}
-    return ["" if j in clocks and j not in own else h for j, h in enumerate(headings)]
-
-
 def _step(
     arrays: _Arrays, headings: Sequence[str], request: Request
 ) -> tuple[Step | None, Request]:
     """Find the step among the single numbers, and say what remains to be asked of the columns."""
-    scalars, times = arrays.scalars(), request.matches(headings).get(TIME, [])
+    scalars, times = arrays.scalars, request.matches(headings).get(TIME, [])
     settings = [(headings[j], value) for j, value in scalars.items()]
     if request.is_time_named and len(times) == 1 and times[0] in scalars:
         step = stated_step(settings, headings[times[0]])

@@ -88,10 +88,10 @@ def _words_over_numbers(rows: Sequence[Row]) -> dict[int, tuple[int, bool]]:
         is_wide = 2 * len(words) >= len(numeric) and len(cells) >= min(2, len(numeric))
         if words and is_wide and not any(is_datum(cell) and cell not in ("1", 1) for cell in over):
             run[index], samples = (len(set(words)), len(cells) == len(typical)), 0
-        elif not is_aside(cells):
-            is_data = is_sample(cells, numeric, 0) and is_text(cells[0]) <= is_text(typical[0])
-            found |= run if is_data else {}
-            run, samples = {}, samples + 1 if is_data else 0
+        elif not is_sample(cells, numeric, 0):
+            run, samples = (run, samples) if is_aside(cells) else ({}, 0)
+        elif is_text(typical[0]) or not is_text(cells[0]):  # and so no setting with its name
+            found, run, samples = found | run, {}, samples + 1
             if samples == 3:  # more than a table of settings has
                 break
     return found
