@@ -85,7 +85,8 @@ def _words_over_numbers(rows: Sequence[Row]) -> dict[int, tuple[int, bool]]:
     for index, (_, cells) in enumerate(rows):
         over = [cells[j] for j in numeric if j < len(cells)]
         words = [cell for cell in over if is_text(cell)]
-        is_wide = 2 * len(words) >= len(numeric) and len(cells) >= min(2, len(numeric))
+        least = len(numeric) if is_aside(cells) else len(numeric) / 2
+        is_wide = len(words) >= least and len(cells) >= min(2, len(numeric))
         if words and is_wide and not any(is_datum(cell) and cell not in ("1", 1) for cell in over):
             run[index], samples = (len(set(words)), len(cells) == len(typical)), 0
         elif not is_sample(cells, numeric, 0):

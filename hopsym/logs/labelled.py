@@ -14,11 +14,12 @@ from hopsym.logs.omissions import left_out
 from hopsym.logs.stamps import is_stamp
 
 _WORD = r"[^\W\d][\w.]{0,60}"
+_LABEL = rf"{_WORD}(?: {_WORD}){{0,3}}(?: \d(?=: ))?(?: ?[\[(][^\[\]()]{{1,20}}[\])])?"
+# All of a stamp or a damaged number is taken, so that its start cannot pass for the value.
+_VALUE = r"[-+]?\.?\d(?:(?:[-+\d.,:/]|[T ](?=\d\d:\d\d:))*\d)?(?:e[-+]?\d+)?|-?\w++(?! *[:=])"
+_UNIT = r"(?: (?:[mµkch]?(?:[VAWsmg]|Hz|Pa|bar)|[CFK]|rpm|deg|rad)(?= \w))?"  # and not a label
 _PAIR = re.compile(
-    rf"(?<![\w.%°/])({_WORD}(?: {_WORD}){{0,3}}(?: \d(?=: ))?(?: ?[\[(][^\[\]()]{{1,20}}[\])])?)"
-    r"""["']? *[:=]\s*["']?"""
-    r"([-+]?\.?\d(?:[\d.,:]*\d)?(?:e[-+]?\d+)?|(?:nan|-?inf|ovf|true|false|null)\b)",
-    re.IGNORECASE,
+    rf"""(?<![\w.%°/])({_LABEL})["']? *[:=]\s*["']?({_VALUE}){_UNIT}""", re.IGNORECASE
 )
 _PUNCTUATION = " \t\n,;|>{\"'[]"
 
@@ -37,7 +38,7 @@ def _fields(line: str) -> list[tuple[str, str]]:
 
 def labels_in(head: Sequence[str]) -> list[str]:
     """List the labels that keep coming, if most of the later lines have any."""
-    lines = [dict(_fields(line)) for line in head if line.strip()]
+    lines = [dict(_fields(line)) for line in head if line.strip()[:1] not in "#"]
     later = lines[len(lines) // 2 :]
     if 2 * sum(map(bool, later)) <= len(later):
         return []

@@ -72,13 +72,15 @@ def _parse(block: str, fields: np.dtype, separator: str, mark: str) -> np.ndarra
     delimiter = None if separator == " " else separator
     for text in _spellings(block, separator):
         # A quotation mark that stays open swallows the next line, so one more must follow.
-        rows = text.split("\n")
-        rows = [*(kept := list(filter(None, rows))), kept[0]] if has_quotes else rows
+        rows = text.strip("\n").split("\n")
+        rows += rows[:has_quotes]
         try:
             part = np.loadtxt(rows, fields, None, delimiter, ndmin=1, quotechar='"')
         except ValueError:
             continue
-        return part if not has_quotes else part[:-1] if len(part) == len(rows) else None
+        if not has_quotes:
+            return part
+        return part[:-1] if len(part) == len(rows) else None
     return None
 
 

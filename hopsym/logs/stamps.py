@@ -32,7 +32,7 @@ _DURATION = rf"(?P<count>-?\d+(?:\.\d+)?(?:e[-+]?\d\d?)?) (?P<unit>{'|'.join(_SE
 _STAMP = re.compile(
     rf"(?=.)(?:{_DATE}(?:,? +|[-/t_](?=\d+:)|$)|{_DURATION}(?: |$))?(?:{_CLOCK})?", re.IGNORECASE
 )
-_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
+_BLOCK_ROWS = 16_384  # which stay in the cache
 _ORDERS = ("dmy", "mdy", "ymd")
 MOST_CHARACTERS = 64
 
@@ -81,14 +81,15 @@ def elapsed(texts: np.ndarray, place: Callable[[int], str]) -> np.ndarray:
             f"{place(row)}: the time {written(row)} cannot be read for certain. "
             "Write every time as a number, as 14:30:00.5 or as 2024-03-05T14:30:00.5."
         )
-    passed = fitting[0] - fitting[0][0]
-    for other in fitting[1:]:
-        if (differing := np.flatnonzero(other - other[0] != passed)).size:
+    for day in fitting:
+        day -= day[0]
+        if (differing := np.flatnonzero(day != fitting[0])).size:
             raise InputError(
                 f"{place(differing[0])}: day and month are ambiguous in {written(differing[0])}. "
                 "Write dates as 2024-03-05, with the year first."
             )
-    return ((86_400 * passed + seconds - seconds[0]) * 1e9 + (nanoseconds - nanoseconds[0])) / 1e9
+    whole = 86_400 * fitting[0] + seconds - seconds[0]
+    return (whole * 1e9 + (nanoseconds - nanoseconds[0])) / 1e9
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,8 @@ class _Stamps:
     """Stamps that differ only in their digits."""
 
     match: re.Match[str]
-    codes: np.ndarray
-    """(stamps, characters)."""
+    digits: np.ndarray
+    """(stamps, characters): each code less that of 0."""
 
     @property
     def is_zoned(self) -> bool:
@@ -107,7 +108,7 @@ class _Stamps:
         start, stop = self.match.span(group)
         total: Any = 0
         for place in range(start, min(stop, start + most)):
-            total = 10 * total + (self.codes[:, place] - ord("0")).astype(np.int32)
+            total = 10 * total + self.digits[:, place].astype(np.int32)
         return total
 
     def clock(self) -> tuple[Any, Any]:
@@ -124,8 +125,8 @@ class _Stamps:
         minutes = minutes + (zone if match["sign"] == "-" else -zone)
         nanoseconds = self._number("fraction") * 10 ** max(9 - len(match["fraction"] or ""), 0)
         if match["count"]:
-            digits = self.codes[:, slice(*match.span("count"))].copy()
-            count = digits.view(f"S{digits.shape[1]}")[:, 0].astype(float)
+            codes = self.digits[:, slice(*match.span("count"))] + ord("0")
+            count = codes.view(f"S{codes.shape[1]}")[:, 0].astype(float)
             nanoseconds = nanoseconds + np.round(1e9 * count * _SECONDS_IN[match["unit"].lower()])
         return 3_600 * hours + 60 * minutes + seconds, nanoseconds
 
@@ -148,17 +149,19 @@ class _Stamps:
         return np.where(is_date, days, np.nan)
 
 
-def _by_shape(texts: np.ndarray) -> Iterator[tuple[np.ndarray, _Stamps]]:
-    """Yield the rows of each shape as it first appears, until one is no stamp."""
-    shapes = np.frombuffer(texts.tobytes().translate(_SHAPE), texts.dtype)
-    starts = np.flatnonzero(np.r_[True, shapes[1:] != shapes[:-1]])
-    firsts: dict[bytes, int] = {}
-    runs = map(firsts.setdefault, shapes[starts].tolist(), starts.tolist())
-    labels = np.repeat(np.fromiter(runs, int), np.diff(np.r_[starts, len(texts)]))
-    order = np.argsort(labels, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
-    for shape, rows in zip(firsts, groups, strict=True):
-        text = shape.decode("latin-1").rstrip()
-        if not (match := _STAMP.fullmatch(text, len(text) - len(text.lstrip()))):
-            return
-        yield rows, _Stamps(match, texts[rows].view(np.uint8).reshape(len(rows), -1))
+def _by_shape(texts: np.ndarray) -> Iterator[tuple[slice | np.ndarray, _Stamps]]:
+    """Yield the rows of each shape as it first appears in a block, until one is no stamp."""
+    for start in range(0, len(texts), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        codes = texts[block].view(np.uint8).reshape(-1, texts.itemsize)
+        digits = codes - ord("0")
+        shapes = (codes - digits * (digits < 10)).tobytes()
+        groups: dict[bytes, list[int]] = {}
+        if shapes != shapes[: texts.itemsize] * len(codes):
+            for row, shape in enumerate(np.frombuffer(shapes, texts.dtype).tolist()):
+                groups.setdefault(shape, []).append(row)
+        for shape, rows in (groups or {shapes[: texts.itemsize]: []}).items():
+            text = shape.decode("latin-1").rstrip("\0 \t")
+            if not (match := _STAMP.fullmatch(text, len(text) - len(text.lstrip()))):
+                return
+            yield np.add(rows, start) if rows else block, _Stamps(match, digits[rows or slice(None)])

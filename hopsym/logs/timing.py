@@ -20,7 +20,7 @@ def timed(table: Columns, given: float | None, system: System | None) -> Columns
         raise InputError("it has none of the system's signals, and no time column.")
     if counts is None:
         counts = np.arange(max(map(len, table.columns.values())), dtype=float)
-        given = given or _sample_time(system)
+        given = given or _specs_step(system)
     if stated and (not given or np.isclose(given, stated.size, rtol=1e-6, atol=0)):
         time = _multiples(counts, stated.size, stated.start)
         notes = [f"the rows are {stated.size:.10g} apart, by the file's {stated.heading}."]
@@ -43,15 +43,15 @@ def _multiples(counts: np.ndarray, step: float, start: float) -> np.ndarray:
     return start + counts * step
 
 
-def _sample_time(system: System | None) -> float | None:
-    if system is None or not system.sampling.sample_time:
+def _specs_step(system: System | None) -> float | None:
+    if system is None:
         return None
-    step, dt = float(system.sampling.sample_time), set_dt(system)
-    if dt is not None and not np.isclose(step, dt, rtol=0.01, atol=0):
+    step, dt = float(system.sampling.sample_time or 0), set_dt(system)
+    if step and dt and not np.isclose(step, dt, rtol=0.01, atol=0):
         raise InputError(
             f"sample_time is {step:.6g}, but the system has dt = {dt:.6g}. Remove sample_time."
         )
-    return step
+    return step or dt
 
 
 def usual_step(system: System | None) -> float | None:

@@ -67,6 +67,8 @@ LAYOUTS = {
     "labels": (rows("t:{t},u:{u},y:{y}"), {}),
     "labels with units": ("PID v2, Kp=3\n" + rows("t = {t}s | u = {u} % | y = {y}°C"), {}),
     "labels and spaces": (rows("Time: {t}\tPump speed: {u}  y: {y} C"), {"u": "Pump speed"}),
+    "labels and words": (rows("t: {t} s mode: ON u: {u} mV y: {y}"), {}),
+    "labels and stamps": (rows("t=2024-03-05 {clock} u={u} y={y}"), {}),
     "labels and a monitor": (rows("{clock} -> u:{u} y:{y}"), {}),
     "labels after a number": (rows("{t},u={u},y={y}"), {"time": "#1"}),
     "labels, cut at both ends": (",y:3\n" + rows("t:{t},u:{u},y:{y}") + "t:3,u", {}),
