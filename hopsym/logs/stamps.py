@@ -164,4 +164,7 @@ def _by_shape(texts: np.ndarray) -> Iterator[tuple[slice | np.ndarray, _Stamps]]
             text = shape.decode("latin-1").rstrip("\0 \t")
             if not (match := _STAMP.fullmatch(text, len(text) - len(text.lstrip()))):
                 return
-            yield np.add(rows, start) if rows else block, _Stamps(match, digits[rows or slice(None)])
+            yield (
+                np.add(rows, start) if rows else block,
+                _Stamps(match, digits[rows or slice(None)]),
+            )

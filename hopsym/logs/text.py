@@ -84,7 +84,7 @@ class _TextFile:
 
         def column(stamp: re.Match[str]) -> str:
             rest = self.written[stamp.end() : self.written.find("\n", stamp.end())]
-            is_data = re.search(rf"(?:^|[{self.separator}])\s*[-+.]?\d", rest)
+            is_data = re.search(rf"(?:^|[{self.separator}\t])\s*[-+.]?\d", rest)
             return (stamp[1] or stamp[2]).replace(" ", "T") + self.separator if is_data else ""
 
         return _MONITOR.sub(column, self.written) if self.is_monitored else self.written
@@ -147,7 +147,11 @@ class _TextFile:
         for cell in (cell for cell in cells if "\n" in cell):
             pieces = [piece.strip() for piece in re.split(rf"[\n{self.separator}]", cell)]
             spans_a_row = len(pieces) > len(cells) and any(map(is_datum, pieces))
-            if spans_a_row or is_datum(pieces[0]) or re.search(rf"\n[-+\d.:]+[{self.separator}]", cell):
+            if (
+                spans_a_row
+                or is_datum(pieces[0])
+                or re.search(rf"\n[-+\d.:]+[{self.separator}]", cell)
+            ):
                 return True
         return False
 

@@ -45,7 +45,9 @@ def files(draw):
     count = draw(st.integers(3, 14))
     some_rows = st.integers(0, count - 1)
     faults = draw(st.dictionaries(some_rows, st.sampled_from(list(FAULTS)), max_size=2))
-    asides = draw(st.dictionaries(some_rows, st.sampled_from(["", "# valve", "Paused"]), max_size=1))
+    asides = draw(
+        st.dictionaries(some_rows, st.sampled_from(["", "# valve", "Paused"]), max_size=1)
+    )
     repeated = draw(st.none() | st.integers(1, count - 1))
 
     def line(cells, k=None):
