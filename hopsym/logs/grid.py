@@ -232,7 +232,7 @@ def find_layout(
     start = sample[0][0] if sample else 0
     asides = [row for row in below if row[0] < start and is_aside(row[1])]
 
-    settings = [cells for _, cells in (*above, *asides, *body[:first], *sample)] + [header]
+    settings = [header, *(cells for _, cells in (*above, *asides, *body[:first], *sample))]
     for _, cells in body[:first]:  # beside the data, a number may stand under its name
         pairs = enumerate(zip(headings, cells, strict=False))
         settings += [list(pair) for j, pair in pairs if not sample.cells(j)]
@@ -241,23 +241,21 @@ def find_layout(
         found, doubts = (request.with_step() if step else request).locate(headings, sample)
         if not sample:
             raise InputError("no rows of numbers follow this header.")
-    counts = sample.cells(0)
-    is_free = all(
-        columns[0] for name, columns in found.items() if name in request.headings.keys() - {TIME}
-    )
-    is_count = counts and all(str(cell).lstrip("-").isdecimal() for cell in counts) and is_free
-    if (
-        step
-        and step.scales_a_count
-        and is_count
-        and request.headings[TIME]
-        and found.get(TIME, [0]) == [0]
-    ):
+    if step and step.scales_a_count and _starts_with_a_count(sample, found, request):
         found = {TIME: [0]} | {name: columns for name, columns in found.items() if columns[0]}
     elif TIME in found:
         step = None
     layout = Layout(request, header, headings, found, sample, unit, (*notes, *doubts), step)
     return replace(layout, notes=(*layout.notes, *_head_notes(layout, above, body[:first], asides)))
+
+
+def _starts_with_a_count(sample: Sample, found: dict[str, list[int]], request: Request) -> bool:
+    """Say whether the first column holds whole numbers, and is free to give the time."""
+    if not request.headings[TIME] or found.get(TIME, [0]) != [0]:
+        return False
+    is_signal = any(found.get(name) == [0] for name in request.headings if name != TIME)
+    counts = [str(cell).lstrip("-").isdecimal() for cell in sample.cells(0)]
+    return not is_signal and any(counts) and all(counts)
 
 
 def _head_notes(

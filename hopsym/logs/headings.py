@@ -107,11 +107,11 @@ class Request:
             position = _POSITION.fullmatch("".join(choices))
             if position and position[0] not in headings and int(position[1]) <= len(headings):
                 found[name] = [int(position[1]) - 1]
-        endings = [[*map(_spellings, self._endings(heading))] for heading in headings]
+        endings = {j: [*map(_spellings, self._endings(h))] for j, h in enumerate(headings) if h}
         for level in range(4):
             taken = {column for columns in found.values() for column in columns}
             free: dict[str, list[int]] = {}
-            for column, spelt in enumerate(endings):
+            for column, spelt in endings.items():
                 for spelling in {each[level] for each in spelt} if column not in taken else ():
                     free.setdefault(spelling, []).append(column)
             for name, choices in self.headings.items():

@@ -14,7 +14,7 @@ _RATES = "fs|sampl(e|ing)_?(rate|frequency)"
 _STARTS = "t_?start|start|t0|x0"
 # A name, a number and the word after it, among cells that are joined by tabs. 1,000 is in doubt.
 _SETTING = re.compile(
-    r"(?:^|[\t,;])[#%/ ]*(\w+(?:\s[a-z]+)?)\s*(?:[\[(](?:s|hz)[\])])?[\s:=]+"
+    r"(?:^|[\t,;])[#%/ ]*(\w+(?:\s[a-z]+)?)(?:\s?[\[(](?:s|hz)[\])])?[\s:=]++"
     r"([-+]?\d+(?:\.\d*|,\d\d?|,\d{4,}|(?!\t\d))(?:e[-+]?\d+)?)(?![.,:]?\d)(?=\s*([^\W\d]*))",
     re.IGNORECASE,
 )

@@ -10,7 +10,7 @@ import numpy as np
 from hopsym.errors import InputError, counted, listing, located
 from hopsym.files import FilePath, accessing
 from hopsym.logs.cells import Columns
-from hopsym.logs.checks import check_order, overload_notes
+from hopsym.logs.checks import check_order, check_values, overload_notes
 from hopsym.logs.headings import TIME
 from hopsym.logs.parts import rows_in, split_name
 from hopsym.logs.reading import read_file, request_for
@@ -93,7 +93,7 @@ class Survey(Result):
         for signal in self.signals:
             keys = signal.to_dict()
             name = " ".join([*signal.heading.split(), *["(the time)"] * signal.is_time])
-            rows.append([f"#{signal.position}  {name}", *(keys[key] for key in figures)])
+            rows.append([f"#{signal.position}  {name}", *(_shown(keys[key]) for key in figures)])
         yield Table([["column", *figures], *rows])
         yield Gap()
         yield from map(Note, self.notes)
@@ -133,13 +133,19 @@ def survey(
             table = table.take(rows := rows_in(name.span, table.columns[TIME]))
     notes, time = [*table.notes, *overload_notes(table)], table.columns.get(TIME)
     stamps = None
-    if time is not None and len(time):
-        stamps = None if table.stamps is None else (table.time_at(0), table.time_at(-1))
+    if time is not None:
         try:
+            check_values(replace(table, columns={TIME: time}), ())
+            stamps = None if table.stamps is None else (table.time_at(0), table.time_at(-1))
             check_order(table, name.uncut, rows.start)
         except InputError as error:
             notes.append(str(error))
+        time = time if np.isfinite(time).all() else None
     return Survey(label, [*_signals(table, request.headings)], time, stamps, notes)
+
+
+def _shown(figure: float | None) -> object:
+    return f"{figure:.7g}" if isinstance(figure, float) else figure
 
 
 def _signals(table: Columns, chosen: Collection[str]) -> Iterator[Signal]:

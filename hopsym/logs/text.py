@@ -15,7 +15,7 @@ from charset_normalizer import from_bytes
 
 from hopsym import limits
 from hopsym.errors import InputError
-from hopsym.logs.cells import Columns, decimal_mark, is_datum, is_text
+from hopsym.logs.cells import Columns, decimal_mark, is_datum, is_missing
 from hopsym.logs.grid import Layout, find_layout
 from hopsym.logs.header import COMMENT, HEAD_ROWS, Row, is_aside, is_sample, names_held
 from hopsym.logs.headings import TIME, Request
@@ -90,13 +90,11 @@ class _TextFile:
         return _MONITOR.sub(column, self.written) if self.is_monitored else self.written
 
     def layout(self, request: Request) -> Layout:
-        # R quotes a row's name, but not its numbers.
-        row = re.compile(
-            rf'^"([^"\n]*)"[{self.separator}].*(?<=[{self.separator}])[-\d]', re.MULTILINE
-        )
-        names = row.findall(self.text)
-        has_names = self.is_monitored or (len(names) > 1 and not is_stamp(names[0]))
-        return find_layout(self.head, request, "line", has_names)
+        # R quotes each row's own name, but not its numbers.
+        cut = f"[{self.separator}]"
+        names = re.findall(rf'(?m)^"([^"\n]*)"{cut}.*(?<={cut})[-\d]', self.text)
+        has_names = len(set(names)) == len(names) > 1 and not is_stamp(names[0])
+        return find_layout(self.head, request, "line", has_names or self.is_monitored)
 
     def rows(self) -> Iterator[Row]:
         return self._split(_lines(self.text))
@@ -121,12 +119,11 @@ class _TextFile:
             c for c in rows if (not named or is_sample(c, named, 0)) and not layout.is_irregular(c)
         ]
         # Spaces find names inside longer headings too, which leaves the header too wide.
-        aligned = any(self.separator != " " or len(cells) == width for cells in whole)
+        aligned = any(self.separator != " " or len(row) == width for row in whole)
         is_named = aligned and bool(names_held(layout.header, request))
-        numbers, words = (
-            sum(sum(map(test, c)) for _, c in layout.sample) for test in (is_datum, is_text)
-        )
-        return 2 * len(whole) >= len(layout.sample), is_named, numbers / max(numbers + words, 1)
+        cells = [cell for _, row in layout.sample for cell in row if not is_missing(cell)]
+        share = sum(map(is_datum, cells)) / max(len(cells), 1)
+        return 2 * len(whole) >= len(layout.sample), is_named, share
 
     def _split(self, lines: Iterable[str]) -> Iterator[Row]:
         if self.separator == " ":

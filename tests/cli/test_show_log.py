@@ -43,7 +43,7 @@ def test_the_signals_rows_step_and_gaps_are_listed(command, file):
         ("t,a,b\n0,1,2\n1,ovf,4\n", "line 3: a is 'ovf'"),
         ("t,b\n12:30,2\n12:31,4\n", "cannot be read"),
         ("t,a,t,b\n0,1,0,2\n1,1,2,4\n", "could each be time"),
-        ("t,b\n0,2\n,3\n2,4\n", "#1  t (the time)"),
+        ("t,b\n0,2\n,3\n2,4\n", "line 3: the time is empty"),
         ("Length,3,0,2\n,,1,3\nSource,CH1,2,4\n,,3,4\n", "#4"),
     ],
 )

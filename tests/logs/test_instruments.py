@@ -132,7 +132,9 @@ def test_channels_whose_times_part_far_down_are_refused(read):
         read("X_Value\tu\tX_Value\ty\n" + body, PLANT)
 
 
-@pytest.mark.parametrize("form", ['"{t}","{u}","{y}","7"', '"2024-03-05 {clock}",{u},{y},7'])
+@pytest.mark.parametrize(
+    "form", ['"{t}","{u}","{y}","7"', '"2024-03-05 {clock}",{u},{y},7', '"0",{t},{u},{y}']
+)
 def test_an_extra_cell_is_not_taken_for_a_row_name(read, form):
     with pytest.raises(hs.InputError, match="4 cells, but the header has 3"):
         read('"time","u","y"\n' + rows(form), PLANT)
