@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.integrate import solve_ivp
-from scipy.signal import cont2discrete, lfilter
+from scipy.signal import cont2discrete, dlsim, lfilter, zpk2ss
 
 import hopsym as hs
 
@@ -164,3 +164,34 @@ def stage_log(seed, rows=10_000, step=0.002, top_speed=0.13):
             friction = 5 * speed + 0.6 * np.tanh(speed / 2e-3) - 0.1 + 0.03 * np.sin(90 * x + seed)
             x, speed = x + step / 10 * speed, speed + step / 10 * (u + force - friction) / 2.5
     return {"t": step * np.arange(rows), **dict(zip("uy", np.transpose(logged), strict=True))}
+
+
+class Drawn(NamedTuple):
+    log: dict
+    order: int
+    dead_time: float
+    """In rows."""
+    kind: str
+
+
+def drawn_plant(seed, rows=1500, noise=0.02):
+    """Step a random plant: lags or a resonance, perhaps a zero, a dead time, a valve or a sensor."""
+    random, fine = np.random.default_rng([seed, 3]), 10
+    order, has_zero = 1 + seed % 3, random.random() < 1 / 3
+    poles = -1 / np.exp(random.uniform(np.log(3), np.log(20), order + has_zero)) + 0j
+    if len(poles) > 1 and random.random() < 0.4:
+        poles[:2] = poles[0] * np.exp(random.uniform(0.5, 1.2) * np.array([1j, -1j]))
+    zeros = [random.choice([-1, 1]) / random.uniform(3, 20)] * has_zero
+    late = int(random.integers(fine, 20 * fine)) * (random.random() < 2 / 3)
+    kind = str(random.choice(["linear", "valve", "sensor"]))
+
+    u = _steps(random, rows + 200, -1, 1, (5, 60))
+    flow = np.repeat(np.exp(1.2 * u) if kind == "valve" else u, fine)
+    plant = cont2discrete(zpk2ss(zeros, poles, 1), 1 / fine)
+    y = dlsim(plant, np.append(np.zeros(late), flow))[1][: len(flow) : fine, 0][200:]
+    y = (y - y.mean()) / y.std()
+    y = np.tanh(0.6 * y + 0.3) if kind == "sensor" else y
+    y += noise * y.std() * random.normal(size=rows)
+    return Drawn(
+        {"t": np.arange(rows, dtype=float), "u": u[200:], "y": y}, order, late / fine, kind
+    )

@@ -43,16 +43,25 @@ class Candidate:
     def weights(self) -> np.ndarray:
         return self.fit.descent.candidate[: self.task.problem.varying]
 
+    @property
+    def is_exhaustive(self) -> bool:
+        """Whether it leaves only white noise."""
+        return self.fit.posterior.noise.is_white and self.fit.posterior.is_noise
+
     def beats(self, other: "Candidate") -> bool:
         """Luck in training alone moves the score by a share of the rows.
 
-        Under feedback a row's input betrays its output, so looking ahead must help the free run too.
+        Under feedback a row's input betrays its output, so looking ahead must help a free run too.
         """
         if self.design.looks_ahead > other.design.looks_ahead and not (
             self.fit.posterior.nmse < _HELPFUL * other.fit.posterior.nmse
         ):
             return False
-        return self.fit.beats(other.fit, DECISIVE + _LUCK * self.fit.descent.problem.count)
+        is_sure = self.design.states == other.design.states and not (
+            self.design.neurons or other.design.neurons
+        )
+        luck = 0 if is_sure else _LUCK * self.fit.descent.problem.count
+        return self.fit.beats(other.fit, DECISIVE + luck)
 
     @cached_property
     def delays(self) -> dict[str, float]:
@@ -74,7 +83,8 @@ class Trials:
 
     def trained(self, design: Design, neighbour: Candidate | None) -> Candidate | None:
         """Return None if what is required is not reached. A dead time of next to 0 is dropped."""
-        task = self.task(design, neighbour.delays if neighbour else {})
+        # A zero or a lag can pass for dead time, so each linear model searches for that afresh.
+        task = self.task(design, neighbour.delays if neighbour and design.neurons else {})
         options = replace(self.options, restarts=_RESTARTS if design.neurons else 1)
         random = np.random.default_rng(options.seed)
         warm = _embedded(neighbour, task, random) if neighbour else None
@@ -86,7 +96,7 @@ class Trials:
         except NotReachedError:
             return None
         score = choice.best.score * windows.count / choice.best.descent.problem.count
-        score += 2 * np.log(windows.count) * len(design.late)  # each was sought in many places
+        score += np.log(windows.count) * len(design.late)  # each was sought in many places
         found = Candidate(design, task, choice._replace(best=replace(choice.best, score=score)))
         late = {u for u, delay in found.delays.items() if delay > _NO_DELAY * task.signals.step}
         return found if late == {*design.late} else self.trained(design.with_late(late), found)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 
@@ -32,18 +33,14 @@ class Search:
     def run(self) -> Candidate:
         """Return the simplest candidate that no other beats."""
         self._try([self._first], None)
-        states, orders = Design.with_more_states, Design.with_other_orders
-        self._walk(self._other_dead_times, states, orders, self._other_holds)
+        self._try(self._other_dead_times(self._first), self.chosen)
+        self._grow()
+        self._walk(self._other_dead_times, Design.with_other_orders, self._other_holds)
         self._bend()
-        self._walk(
-            Design.with_fewer_states,
-            orders,
-            states,
-            Design.with_more_neurons,
-            self._other_dead_times,
-            self._other_holds,
-            Design.with_fewer_neurons,
-        )
+        moves = (Design.with_fewer_states, Design.with_other_orders, Design.with_more_states)
+        for _ in range(2):
+            self._walk(*moves, self._more_neurons, self._other_dead_times, self._other_holds)
+        self._walk(Design.with_fewer_neurons)
         return self.chosen
 
     @property
@@ -64,9 +61,21 @@ class Search:
     def chosen(self) -> Candidate:
         return min(self.plausible, key=lambda candidate: candidate.design.complexity)
 
+    def _grow(self) -> None:
+        """Add linear states while that helps. A noise model hides smooth errors from the score."""
+        here = self.chosen
+        while self._try(here.design.with_late({*self._late}).with_more_states(), here):
+            larger = [c for c in self.ranking if c.design.states > here.design.states]
+            if not larger:
+                return
+            nmse = min(candidate.fit.posterior.nmse for candidate in larger)
+            if not larger[0].beats(here) and about_as_good(here.fit.posterior.nmse, nmse):
+                return
+            here = larger[0]
+
     def _walk(self, *moves: Move) -> None:
-        """Repeat each move while it changes the choice, and then go through them once more."""
-        for move in moves * 2:
+        """Repeat each move while it changes the choice."""
+        for move in moves:
             while self._try(move((here := self.chosen).design), here):
                 pass
 
@@ -79,7 +88,9 @@ class Search:
             if about_as_good(c.fit.posterior.nmse, linear.fit.posterior.nmse)
         ]
         for start in dict.fromkeys([min(near, key=lambda c: c.design.states), linear]):
-            self._try(start.design.with_more_neurons(), start)
+            self._try(
+                islice(start.design.with_more_neurons(), 1 if start.is_exhaustive else None), start
+            )
 
     def _try(self, designs: Iterable[Design], neighbour: Candidate | None) -> bool:
         """Say whether any design was new."""
@@ -115,6 +126,16 @@ class Search:
         is_afforded = _ROWS_PER_WEIGHT * weights <= self._task.problem.count
         return design.is_possible and (is_afforded or not self.tried)
 
+    @property
+    def _late(self) -> set[str]:
+        """The inputs for which any linear model has found a dead time."""
+        return {name for candidate in self.ranking for name in candidate.design.late}
+
+    def _more_neurons(self, design: Design) -> Iterator[Design]:
+        """Where only noise is left, they can still make a higher order fit."""
+        grown = design.with_more_neurons()
+        return (d for d in grown if d.orders != design.orders or not self.chosen.is_exhaustive)
+
     def _other_dead_times(self, design: Design) -> Iterator[Design]:
         for name in self._inputs:
             yield design.with_late({*design.late} ^ {name})
@@ -127,7 +148,8 @@ class Search:
         delays, step = self.chosen.delays, self._task.signals.step
         is_prompt = min(delays.get(name, 0) for name in self._inputs) < step / 2
         wanted = {"backward": is_prompt, "linear": is_smooth, "cubic": is_smooth}
-        yield from (d for d in design.with_other_holds() if wanted.get(d.hold, True))
+        if not self.chosen.is_exhaustive:
+            yield from (d for d in design.with_other_holds() if wanted.get(d.hold, True))
 
     @property
     def _inputs(self) -> list[str]:

@@ -83,7 +83,7 @@ class Multistart:
     def searched(self, warm: np.ndarray | None) -> Choice:
         """Search, with this candidate for the searched windows among the starts."""
         constraint_sets = self._constraint_sets(frozenset(self.options.require))
-        return self._choose(self._survivors(warm), constraint_sets)
+        return self._choose(self._survivors(warm)[:1], constraint_sets)
 
     def finished(self, choice: Choice) -> Outcome:
         descent = self._proved(self._polished(choice.best.descent), choice.claims)
