@@ -22,7 +22,7 @@ def compare(
     test: tuple[Path, ...],
     **options: Any,
 ) -> None:
-    """Rank specs by their error on held-back data."""
+    """Rank specs by how well the data support them."""
     systems = {str(spec): hs.load(spec) for spec in specs}
     comparison = hs.compare(systems, list(data), test=list(test) or None, **options)
     if as_json:

@@ -1,9 +1,9 @@
-"""Which network? Several specs on the same data, ranked by their error on held-back rows."""
+"""Which network? Several specs on the same data, ranked by the score that `identify` uses."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
@@ -16,32 +16,35 @@ from hopsym.logs.reading import LogLike, read_logs
 from hopsym.model.system import System, check_system
 from hopsym.numeric import WARMUP
 from hopsym.numeric.scores import Scores, score
-from hopsym.numeric.simulation import Simulation, check_warmup, run_from
+from hopsym.numeric.simulation import Simulation, check_warmup
 from hopsym.results.blocks import Block, Table, Text, sections
 from hopsym.results.docstrings import documented
 from hopsym.results.result import Result
 from hopsym.training.fitting import FIT_HELP, fit
+from hopsym.training.multistart.stages import GROSS, NOTHING
 from hopsym.training.options import OptionKeys, Options
 from hopsym.training.progress import status_line
 from hopsym.training.report import Fit
-
-_HELD_BACK = 0.25
-_FEWEST_ROWS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class RankedFit:
     name: str
     fit: Fit | None
-    """On all the data. None if what was required was not reached."""
-    validation: Scores | None
-    """On the last quarter of each log, of a model fitted to the rest."""
+    """None if what was required was not reached."""
     failure: str = ""
 
     @property
     def error(self) -> float:
-        nmse = self.validation.nmse if self.validation else None
-        return np.inf if nmse is None else nmse
+        return self.fit.expected_nmse if self.fit else np.inf
+
+    @property
+    def score(self) -> float:
+        """For each measurement, since fits may set different cells aside."""
+        if self.fit is None:
+            return np.inf
+        names = list(self.fit.system.measured)
+        return self.fit.score / sum(np.isfinite(log.select(names)).sum() for log in self.fit.logs)
 
     def to_dict(self) -> dict[str, Any]:
         if self.fit is None:
@@ -52,6 +55,7 @@ class RankedFit:
             "kind": fit.system.kind,
             "states": len(fit.system.states),
             "parameters": len(fit.values),
+            "score": fit.score,
             "validation_nmse": self.error,
             "train_nmse": _pooled(fit.runs).nmse,
             "test_nmse": _pooled(fit.tests).nmse if fit.tests else None,
@@ -62,13 +66,13 @@ class RankedFit:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(Result):
-    """Systems fitted to the same logs, and ranked by their error on held-back rows.
+    """Systems fitted to the same logs, and ranked by their score.
 
     Attributes
     ----------
     ranking : tuple of RankedFit
-        Best first. Test logs play no part in the order. Each has a `name`, its `fit` to all the
-        data, and `error`, the NMSE on the held-back rows. Where what was required was not reached,
+        Best first. Test logs play no part in the order. Each has a `name`, its `fit`, and
+        `error`, the NMSE that is expected on new rows. Where what was required was not reached,
         `fit` is None and `failure` says why.
     best : Fit or None
         The first one's `fit`.
@@ -82,14 +86,14 @@ class Comparison(Result):
 
     def blocks(self) -> Iterator[Block]:
         columns = {"name": "Spec", "states": "states", "parameters": "weights"}
-        columns |= {"validation_nmse": "validation", "train_nmse": "train"}
+        columns |= {"score": "score", "validation_nmse": "expected", "train_nmse": "train"}
         if self.best and self.best.test_logs:
             columns["test_nmse"] = "test"
         columns |= {"stable": "stable", "minimum_phase": "minimum phase"}
         rows = [[row.get(key) for key in columns] for row in self.to_dict()["ranking"]]
         legend = (
-            "Errors are free-run NMSE. Validation is on the last quarter of the data, by a fit "
-            "to the rest."
+            "A score that is lower by 10 is decisively better. Errors are free-run NMSE; the "
+            "expected one is for new rows."
         )
         failures = [f"{entry.name}: {entry.failure}" for entry in self.ranking if entry.failure]
         return sections([Table([list(columns.values()), *rows])], map(Text, [legend, *failures]))
@@ -112,8 +116,7 @@ def compare(
 ) -> Comparison:
     """Fit each system to the same logs, with the options of `fit`, and rank them.
 
-    Each is fitted to the first three quarters of every log and scored where its free run goes on
-    through the rest. Then it is fitted to everything. Here `jobs` counts systems fitted at once.
+    The score is BIC of what a noise model cannot predict. Here `jobs` counts systems fitted at once.
 
     Parameters
     ----------
@@ -166,27 +169,20 @@ def compare(
     with status_line(progress) as show, threadpool_limits(1):
         show(f"Fitting {listing(systems)}")
         entries = Parallel(n_jobs=jobs or -1, prefer="threads")(calls)
-    return Comparison(tuple(sorted(entries, key=lambda entry: (entry.fit is None, entry.error))))
+    # A noise model can absorb a smooth error, so one that is gross ranks last.
+    gross = max(GROSS * min(entry.error for entry in entries), NOTHING)
+    entries.sort(key=lambda entry: (entry.fit is None, entry.error > gross, entry.score))
+    return Comparison(tuple(entries))
 
 
 def _entry(
     name: str, system: System, logs: list[Log], tests: list[Log] | None, options: dict[str, Any]
 ) -> RankedFit:
-    if min(map(len, logs)) < _FEWEST_ROWS:
-        raise InputError(f"{min(logs, key=len).source}: too few rows to hold a quarter back.")
-    cuts = [round((1 - _HELD_BACK) * len(log)) for log in logs]
-    heads = [
-        replace(log, time=log.time[:c], values=log.values[:c])
-        for log, c in zip(logs, cuts, strict=True)
-    ]
     try:
         with located(name):
-            trial, whole = fit(system, heads, **options), fit(system, logs, test=tests, **options)
+            return RankedFit(name, fit(system, logs, test=tests, **options))
     except NotReachedError as error:
-        return RankedFit(name, None, None, str(error))
-    starts = zip(whole.logs, trial.initial_states, cuts, strict=True)
-    runs = [run_from(trial.system, log, start, warmup=cut) for log, start, cut in starts]
-    return RankedFit(name, whole, _pooled(runs))
+        return RankedFit(name, None, str(error))
 
 
 def _pooled(runs: Sequence[Simulation]) -> Scores:

@@ -1,5 +1,6 @@
 """What the data say of a fitted candidate, in the objective's quadratic model about it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +15,14 @@ from hopsym.numeric.problem import Problem
 DECISIVE = 10.0  # a difference in score: odds of 150 to 1
 FALSE_ALARMS = 1e-3
 _TELLING = 0.01  # the share of some weight's variance that is left by knowing the start
+
+
+def information_criterion(noise: Noise, known: Sequence[np.ndarray], unknowns: float) -> float:
+    """Return BIC, with a higher price on unknowns that leave few measurements to spare."""
+    counts = np.concatenate(known).sum(axis=0)
+    count, unknowns = counts.sum(), unknowns + noise.orders.sum()
+    price = unknowns * np.log(count) * count / max(count - unknowns, 0.1)
+    return float(np.fmin(counts @ noise.log_variance + price, np.inf))
 
 
 class Moments(NamedTuple):
@@ -50,10 +59,7 @@ class Posterior:
         The model with the lower score is the better. Neurons that only learn a drift gain nothing
         by it, since the noise model predicts a drift as well.
         """
-        counts, count = np.concatenate(self.problem.known).sum(axis=0), self.problem.count
-        unknowns = self.determined.sum() + self.noise.orders.sum()
-        price = unknowns * np.log(count) * count / max(count - unknowns, 0.1)
-        return float(np.fmin(counts @ self.noise.log_variance + price, np.inf))
+        return information_criterion(self.noise, self.problem.known, self.determined.sum())
 
     @cached_property
     def determined(self) -> np.ndarray:

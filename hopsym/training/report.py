@@ -13,6 +13,7 @@ from hopsym.certificates.stability import stability
 from hopsym.errors import InputError, counted, listing
 from hopsym.logs.log import Log
 from hopsym.model.system import System
+from hopsym.numeric.noise import ORDER, Noise
 from hopsym.numeric.simulation import Simulation, free_run, run_from
 from hopsym.operating_point.linearization import linearize
 from hopsym.operating_point.point import operating_point
@@ -30,7 +31,9 @@ from hopsym.results.phrases import roots_text
 from hopsym.results.result import Result, plain
 from hopsym.structure.zeros.zero_dynamics import ZeroDynamics, zero_dynamics
 from hopsym.training.baseline import linear_runs
+from hopsym.training.multistart.stages import NEGLIGIBLE
 from hopsym.training.options import METHODS, Options
+from hopsym.training.posterior import Posterior, information_criterion
 from hopsym.training.validation.percent import score_cells
 from hopsym.training.validation.report import Validation
 
@@ -58,8 +61,12 @@ class Fit(Result):
         One for each training log, from its fitted initial state, and one for each test log.
     trained_nmse : float
         What the trainer reached, at its own horizon.
+    score : float
+        By which models of the same logs are compared. Lower is better, and 10 is decisive.
+    expected_nmse : float
+        That on new rows like the training logs', since some of their noise has been fitted.
     held_back_nmse : float or None
-        That expected on new rows like the training logs', for a network under the default method.
+        The same, for a network under the default method.
     before : tuple of Simulation
         In a refit, the earlier model's runs: on the training logs, then on the test logs.
     earlier : System or None
@@ -102,13 +109,13 @@ class Fit(Result):
     initial_states: np.ndarray
     history: np.ndarray
     trained_nmse: float
-    held_back_nmse: float | None
     why_not_stable: str
     standard_errors: dict[str, float]
     remarks: tuple[str, ...]
     is_free_run: bool
     resting_logs: str
     earlier: System | None
+    _posterior: Posterior
     outliers: dict[str, list[int]] = field(default_factory=dict)
 
     @property
@@ -143,6 +150,30 @@ class Fit(Result):
             return ()
         runs = (free_run(self.earlier, log, min(self.warmup, len(log) // 2)) for log in self.logs)
         return (*runs, *(free_run(self.earlier, log, self.warmup) for log in self.test_logs))
+
+    @cached_property
+    def score(self) -> float:
+        names = list(self.system.measured)
+        measured = [log.select(names) for log in self.logs]
+        known, joined = [np.isfinite(y) for y in measured], np.concatenate(measured)
+        spreads = np.nanmax(joined, axis=0) - np.nanmin(joined, axis=0)
+        errors = [
+            (r.response.select(names) - y) / spreads
+            for r, y in zip(self.runs, measured, strict=True)
+        ]
+        with np.errstate(all="ignore"):
+            noise = Noise.fitted(errors, known, ORDER, NEGLIGIBLE)
+            return information_criterion(noise, known, self._posterior.determined.sum())
+
+    @cached_property
+    def expected_nmse(self) -> float:
+        with np.errstate(all="ignore"):
+            return self._posterior.expected_nmse
+
+    @property
+    def held_back_nmse(self) -> float | None:
+        has_prior = self._posterior.problem.parameters.prior_weight.any()
+        return self.expected_nmse if has_prior and self.method == "lm" else None
 
     @cached_property
     def validation(self) -> Validation:

@@ -24,7 +24,6 @@ def reported(task: Task, options: Options, outcome: Outcome, tests: list[Log], w
     model, notes = _checked(task, options, outcome)
     constants = [] if model.network else [p.name for p in task.unknowns if not p.prior_weight]
     errors = dict(zip(names, _errors(task, options, outcome), strict=True)) if constants else {}
-    estimate = outcome.searched if task.has_prior else None
     return Fit(
         system=model,
         options=options,
@@ -34,7 +33,7 @@ def reported(task: Task, options: Options, outcome: Outcome, tests: list[Log], w
         initial_states=initial_states(task, problem, candidate),
         history=np.array(outcome.history),
         trained_nmse=problem.loss(candidate),
-        held_back_nmse=estimate.expected_nmse if estimate else None,
+        _posterior=outcome.searched or outcome.posterior,
         why_not_stable=outcome.why_not_stable,
         standard_errors={name: float(errors[name]) for name in constants},
         remarks=(*([] if outcome.keeps_earlier else task.signals.notes), *outcome.notes, *notes),

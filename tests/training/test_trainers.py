@@ -82,7 +82,7 @@ def test_a_constant_column_is_named(noisy):
     assert "u is always 0" in str(result)
 
 
-def test_compare_ranks_by_validation_and_ignores_the_test_log(noisy):
+def test_compare_ranks_by_the_score_and_ignores_the_test_log(noisy):
     systems = {"one state": hs.hopfield(1), "two states": hs.hidden_layer(2, 2, feedback="full")}
     misleading = noisy | {"y": hs.fit(systems["one state"], noisy).runs[0]["y"]}
     ranking = hs.compare(systems, noisy, test=misleading).to_dict()["ranking"]
@@ -91,5 +91,5 @@ def test_compare_ranks_by_validation_and_ignores_the_test_log(noisy):
         ("one state", 3),
     ]
     assert ranking[0]["test_nmse"] > ranking[1]["test_nmse"]
-    noise = (0.005 / np.ptp(noisy["y"][225:])) ** 2
+    noise = (0.005 / np.ptp(noisy["y"])) ** 2
     assert noise / 2 < ranking[0]["validation_nmse"] < 2 * noise
