@@ -30,10 +30,6 @@ RULES = {
     "First rows weighted": ("multistart.trainer.with_first_rows_weighted", lambda _: None),
     "Floor on scarce data": ("multistart.halving._SCARCE_FLOOR", 1e-13),
     "Short windows": ("multistart.halving.SuccessiveHalving._with_shooting", lambda _, s, *__: s),
-    "Small-weight starts": (
-        "multistart.halving.SuccessiveHalving.small_weight_starts",
-        lambda *_: [],
-    ),
     "Random spare states": ("starts.linear.LinearFit.with_random_tail", lambda fit, *_: fit),
     "Random centres": ("starts.linear.LinearFit.recentred", lambda fit, _: fit),
     "Thinning": ("problem.task.thinned", lambda problem, _: problem),

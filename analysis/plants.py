@@ -175,7 +175,7 @@ class Drawn(NamedTuple):
 
 
 def drawn_plant(seed, rows=1500, noise=0.02):
-    """Step a random plant: lags or a resonance, perhaps a zero, a dead time, a valve or a sensor."""
+    """Step a random plant of lags or a resonance, perhaps with a zero, a dead time or a curve."""
     random, fine = np.random.default_rng([seed, 3]), 10
     order, has_zero = 1 + seed % 3, random.random() < 1 / 3
     poles = -1 / np.exp(random.uniform(np.log(3), np.log(20), order + has_zero)) + 0j

@@ -1,6 +1,6 @@
 """Dead time, exactly: a log gains a row wherever a late input changes its curve.
 
-Before the log begins, each input is taken to have rested at its first value.
+Before the log begins, each input is taken to have rested at its first value, plus its `past`.
 """
 
 from collections import defaultdict
@@ -17,7 +17,9 @@ _SAME_TIME = 1e-9  # of a step
 _NUDGE = 1e-5  # of a step
 
 
-def delayed(sampled: SampledLog, delays: np.ndarray) -> tuple[SampledLog, np.ndarray]:
+def delayed(
+    sampled: SampledLog, delays: np.ndarray, past: np.ndarray | None = None
+) -> tuple[SampledLog, np.ndarray]:
     """Return the log with its inputs as they arrive, and where its own rows now are.
 
     Examples
@@ -27,7 +29,7 @@ def delayed(sampled: SampledLog, delays: np.ndarray) -> tuple[SampledLog, np.nda
     >>> log = sample_log(np.arange(3.0), inputs, ["zero-order"], nothing, np.empty(0))
     >>> late, rows = delayed(log, np.array([0.25]))
     >>> late.time.tolist(), late.inputs[:, 0].tolist(), rows.tolist()
-    ([0.0, 1.0, 1.25, 2.0], [1.0, 1.0, 5.0, 5.0], [0, 1, 3])
+    ([0.0, 0.25, 1.0, 1.25, 2.0], [1.0, 1.0, 1.0, 5.0, 5.0], [0, 2, 4])
     """
     whole, end = sampled.whole or sampled, sampled.time[-1] + sampled.steps[-1]
     near = _SAME_TIME * whole.usual_step + 8 * np.spacing(end)
@@ -45,6 +47,10 @@ def delayed(sampled: SampledLog, delays: np.ndarray) -> tuple[SampledLog, np.nda
     curves = np.empty((len(time), *sampled.curves.shape[1:]))
     for j, delay in enumerate(delays):
         curves[:, j], samples[:, j] = _pieces(whole, j, time - delay, steps, near)
+        if past is not None:
+            early = slice(time.searchsorted(delay - near))
+            curves[early, j, 0] += past[j]
+            samples[early, j] += past[j]
     return SampledLog(time, steps, curves, samples, parts_of(steps, whole.usual_step)), rows
 
 
@@ -74,6 +80,7 @@ class WithDelays:
     """An evaluator that gives another its inputs late, by each candidate's own dead times."""
 
     evaluator: Evaluator
+    past: np.ndarray | None = None
 
     @property
     def program(self) -> Program:
@@ -89,7 +96,7 @@ class WithDelays:
     ) -> Run:
         runs, order = [], []
         for delays, chosen in self._alike(parameters):
-            late, rows = delayed(sampled, delays)
+            late, rows = delayed(sampled, delays, self.past)
             run = self.evaluator.run(
                 parameters[:, chosen], states[:, chosen], late, substeps, record
             )
@@ -105,7 +112,7 @@ class WithDelays:
         self, parameters: np.ndarray, tangents: np.ndarray, sampled: SampledLog, substeps: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """The slope by a dead time is a difference, taken towards the last whole row."""
-        late, rows = delayed(sampled, self.program.delays_at(parameters))
+        late, rows = delayed(sampled, self.program.delays_at(parameters), self.past)
         table, after = self.evaluator.differentiate(parameters, tangents, late, substeps)
         table = table.reshape(len(late), -1, table.shape[1])[rows].reshape(-1, table.shape[1])
         nudge = _NUDGE * (sampled.whole or sampled).usual_step

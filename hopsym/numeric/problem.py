@@ -69,6 +69,8 @@ class Problem:
     """If given, the loss is that of the innovations, and `trace` alone gives the residuals."""
     at_rest: tuple[tuple[int, np.ndarray], ...] = ()
     """The logs that start at rest. Each state's first rate, by these weights, is a residual too."""
+    pasts: np.ndarray | None = None
+    """(logs, inputs): how far each input was from its first value before the log began."""
 
     @property
     def varying(self) -> int:
@@ -107,9 +109,11 @@ class Problem:
             [late.inputs[rows] for late, rows in (delayed(s, delays) for s in logs)]
         )
 
-    @property
-    def _delaying(self) -> Evaluator:
-        return WithDelays(self.evaluator) if self.evaluator.program.delays else self.evaluator
+    def _delaying(self, segment: int) -> Evaluator:
+        if not self.evaluator.program.delays:
+            return self.evaluator
+        past = None if self.pasts is None else self.pasts[self.segments[segment].log]
+        return WithDelays(self.evaluator, past)
 
     def has_rows_of(self, other: "Problem") -> bool:
         ours, theirs = ([(*s[:3], len(s.sampled)) for s in p.segments] for p in (self, other))
@@ -133,7 +137,9 @@ class Problem:
             return np.fmin(np.einsum("ij,ij->j", innovations, innovations) / self.count, np.inf)
         values = self.all_parameters(candidates)
         squares = [
-            self._delaying.run(values, candidates[self.state_entries(k)], sampled, self.substeps)[0]
+            self._delaying(k).run(
+                values, candidates[self.state_entries(k)], sampled, self.substeps
+            )[0]
             for k, (*_, sampled) in enumerate(self.segments)
         ]
         return np.fmin(sum(part / self.count for part in squares), np.inf)
@@ -146,7 +152,7 @@ class Problem:
         values, parts = self.all_parameters(candidates), []
         for k, (*_, sampled) in enumerate(self.segments):
             states = candidates[self.state_entries(k)]
-            run = self._delaying.run(values, states, sampled, self.substeps, "residuals")
+            run = self._delaying(k).run(values, states, sampled, self.substeps, "residuals")
             residuals = run.recorded.reshape(-1, candidates.shape[1])
             parts.append(self.whiteners[k] @ residuals if self.noise else residuals)
             if (weights := self._rest_weights(k)) is not None:
@@ -186,7 +192,9 @@ class Problem:
         for k, (*_, sampled) in enumerate(self.segments):
             state, parts = candidate[self.state_entries(k), None], []
             for block in _blocks(sampled, 8 * len(state)):
-                _, state, recorded = self._delaying.run(values, state, block, self.substeps, record)
+                _, state, recorded = self._delaying(k).run(
+                    values, state, block, self.substeps, record
+                )
                 parts.append(recorded[..., 0].copy())
             traces.append(np.concatenate(parts))
         return traces
@@ -210,7 +218,9 @@ class Problem:
         values, tangents = self.all_parameters(candidate), self._tangents(candidate, segment)
         sampled = self.segments[segment].sampled
         for block in _blocks(sampled, tangents.shape[1] * sampled.weights.shape[1]):
-            rows, tangents = self._delaying.differentiate(values, tangents, block, self.substeps)
+            rows, tangents = self._delaying(segment).differentiate(
+                values, tangents, block, self.substeps
+            )
             yield rows
 
     def first_move(self, candidate: np.ndarray, segment: int) -> np.ndarray:

@@ -45,7 +45,8 @@ class SampledLog:
         """The times at which some input does not simply stay as it was."""
         levels = self.curves[..., 0]
         curved = np.count_nonzero(self.curves[..., 1:], axis=(1, 2)) > 0
-        jumps = (levels != np.vstack([self.inputs[:1], levels[:-1]])).any(axis=1)
+        jumps = (levels != np.roll(levels, 1, axis=0)).any(axis=1)
+        jumps[0] = True  # from before the log
         return self.time[jumps | curved | np.append(False, curved[:-1])]
 
     @cached_property

@@ -268,12 +268,14 @@ def check_warmup(warmup: int) -> None:
         raise InputError(f"warmup must be a whole number from 0 up, not {quoted(warmup)}.")
 
 
-def run_from(system: System, log: Log, start: np.ndarray, *, warmup: int = 0) -> Simulation:
+def run_from(
+    system: System, log: Log, start: np.ndarray, *, warmup: int = 0, past: np.ndarray | None = None
+) -> Simulation:
     """Integrate accurately from a known state. Check the result's `failure`."""
     sampled = sampled_for(system, log, np.ones(len(system.measured)))
     time, rows = log.time, np.arange(len(log))
     if system.is_delayed:
-        sampled, rows = delayed(sampled, delays_of(system))
+        sampled, rows = delayed(sampled, delays_of(system), past)
         time = log.time[0] + sampled.time
     states, failure = Integrator(system).run(start, sampled, time)
     states, inputs = states[rows], sampled.inputs[rows]

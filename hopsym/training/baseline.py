@@ -9,17 +9,18 @@ from threadpoolctl import threadpool_limits
 from hopsym.logs.log import Log
 from hopsym.model.parameters import Role
 from hopsym.model.system import System
-from hopsym.numeric.simulation import Simulation, run_from
+from hopsym.numeric.simulation import Simulation
 from hopsym.symbolic.walk import symbols_in
 from hopsym.training.multistart.trainer import Multistart
 from hopsym.training.options import Options
+from hopsym.training.outcome import fitted_runs
 from hopsym.training.problem.task import Task, prepare
 from hopsym.training.problem.windows import initial_states, searched_windows
 from hopsym.training.progress import Progress
 from hopsym.training.starts.linear import FEW_STATES, LinearFit, Pattern, fit_linear
 
 
-def linear_runs(system: System, logs: Sequence[Log]) -> list[Simulation]:
+def linear_runs(system: System, logs: Sequence[Log]) -> tuple[Simulation, ...]:
     """Fit a continuous linear model with as many states, up to 8, and run it on the same logs.
 
     It has the system's dead times, and a direct term where a measured signal reads an input.
@@ -33,7 +34,7 @@ def linear_runs(system: System, logs: Sequence[Log]) -> list[Simulation]:
         outcome = Multistart(task, options, Progress()).run((linear.problem, linear.candidate))
         model = task.model(outcome.problem, outcome.candidate, options)
         starts = initial_states(task, outcome.problem, outcome.candidate)
-    return [run_from(model, log, start) for log, start in zip(logs, starts, strict=True)]
+    return fitted_runs(model, logs, starts, outcome.problem)
 
 
 def _of_order(task: Task, order: int) -> LinearFit:

@@ -116,7 +116,8 @@ def compare(
 ) -> Comparison:
     """Fit each system to the same logs, with the options of `fit`, and rank them.
 
-    The score is BIC of what a noise model cannot predict. Here `jobs` counts systems fitted at once.
+    The score is BIC of what a noise model cannot predict.
+    Here `jobs` counts systems fitted at once.
 
     Parameters
     ----------

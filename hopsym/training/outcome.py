@@ -1,14 +1,18 @@
 """What every trainer returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from hopsym.errors import InputError
+from hopsym.logs.log import Log
+from hopsym.model.system import System
 from hopsym.numeric.marquardt import Descent
 from hopsym.numeric.objective import Objective
 from hopsym.numeric.problem import Problem
+from hopsym.numeric.simulation import Simulation, run_from
 from hopsym.training.posterior import Posterior
 
 
@@ -32,6 +36,16 @@ class Outcome:
     @cached_property
     def posterior(self) -> Posterior:
         return self.final or Posterior(Descent(Objective(self.problem), self.candidate).run(0))
+
+
+def fitted_runs(
+    model: System, logs: Sequence[Log], initial_states: np.ndarray, problem: Problem
+) -> tuple[Simulation, ...]:
+    pasts = [None] * len(logs) if problem.pasts is None else problem.pasts
+    return tuple(
+        run_from(model, log, start, past=past)
+        for log, start, past in zip(logs, initial_states, pasts, strict=True)
+    )
 
 
 def all_overflow() -> InputError:

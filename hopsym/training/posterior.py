@@ -114,6 +114,14 @@ class Posterior:
             gain += len(b) * (1 - left @ left / (b @ b + 1e-300))
         return bool(gain <= chdtri(causes.shape[1] * known.shape[1] or 1, FALSE_ALARMS))
 
+    def unexplained(self, columns: np.ndarray) -> np.ndarray:
+        """Return the Gram matrix of further columns of J, less what the unknowns can mimic."""
+        products, first = np.zeros((len(self._inverse), columns.shape[1])), 0
+        for segment, rows in self.problem.jacobian_blocks(self.descent.candidate):
+            products[self._entries(segment)] += rows[:, :-1].T @ columns[first : first + len(rows)]
+            first += len(rows)
+        return columns.T @ columns - products.T @ self._inverse @ products
+
     def may_start_at_rest(self, segment: int) -> bool:
         """Say whether that settles a weight that is open otherwise, and passes Wald's test."""
         entries, move = (

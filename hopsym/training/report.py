@@ -14,7 +14,7 @@ from hopsym.errors import InputError, counted, listing
 from hopsym.logs.log import Log
 from hopsym.model.system import System
 from hopsym.numeric.noise import ORDER, Noise
-from hopsym.numeric.simulation import Simulation, free_run, run_from
+from hopsym.numeric.simulation import Simulation, free_run
 from hopsym.operating_point.linearization import linearize
 from hopsym.operating_point.point import operating_point
 from hopsym.results.blocks import (
@@ -33,6 +33,7 @@ from hopsym.structure.zeros.zero_dynamics import ZeroDynamics, zero_dynamics
 from hopsym.training.baseline import linear_runs
 from hopsym.training.multistart.stages import NEGLIGIBLE
 from hopsym.training.options import METHODS, Options
+from hopsym.training.outcome import fitted_runs
 from hopsym.training.posterior import Posterior, information_criterion
 from hopsym.training.validation.percent import score_cells
 from hopsym.training.validation.report import Validation
@@ -128,8 +129,7 @@ class Fit(Result):
 
     @cached_property
     def runs(self) -> tuple[Simulation, ...]:
-        starts = zip(self.logs, self.initial_states, strict=True)
-        return tuple(run_from(self.system, log, start) for log, start in starts)
+        return fitted_runs(self.system, self.logs, self.initial_states, self._posterior.problem)
 
     @cached_property
     def tests(self) -> tuple[Simulation, ...]:

@@ -8,7 +8,7 @@ import numpy as np
 from hopsym.errors import listing
 from hopsym.training.constraints.barrier import released
 from hopsym.training.identification.candidates import Candidate
-from hopsym.training.multistart.refining import refined
+from hopsym.training.multistart.refining import refined, without
 from hopsym.training.multistart.stages import Stages
 from hopsym.training.options import Options
 from hopsym.training.posterior import Posterior
@@ -34,14 +34,10 @@ def poor_data(chosen: Candidate) -> Iterator[str]:
 
 def _has_effect(chosen: Candidate, column: int) -> bool:
     """Train on with this input's weights held at 0, and see if the score is worse."""
-    task, descent = chosen.task, released(chosen.fit.descent)
-    entries = (e for m in (task.lure.F, task.lure.G, task.lure.D) for e in m[:, column])
-    places = [task.position[entry] for entry in entries if entry in task.position]
-    ranges = descent.problem.parameters
-    lower, upper = ranges.lower.copy(), ranges.upper.copy()
-    lower[places] = upper[places] = 0
-    deaf = replace(descent.problem, parameters=ranges._replace(lower=lower, upper=upper))
-    stages = Stages(task, Options(jobs=1))
-    without = refined(stages, stages.settled(descent.on(deaf).run(0)), tunes_prior=False)
+    form, descent = chosen.task.lure, released(chosen.fit.descent)
+    stages = Stages(chosen.task, Options(jobs=1))
+    deaf = without(stages, descent, [matrix[:, column] for matrix in (form.F, form.G, form.D)])
     # Without the price of a dead time, which both have.
-    return replace(chosen.fit, score=Posterior(descent.run(0)).score).beats(without)
+    return replace(chosen.fit, score=Posterior(descent.run(0)).score).beats(
+        refined(stages, deaf, tunes_prior=False)
+    )

@@ -1,7 +1,7 @@
 """Successive halving: many starts are each trained a little, and the better ones more."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -13,14 +13,11 @@ from hopsym.training.constraints.requirements import Claims
 from hopsym.training.multistart.stages import POOR, Stages, is_lost, ranked
 from hopsym.training.outcome import all_overflow
 from hopsym.training.problem.windows import (
-    carried,
     cut_windows,
-    first_states,
     longer_windows,
     searched_rows,
 )
 from hopsym.training.progress import Progress
-from hopsym.training.starts.at_random import random_weights
 from hopsym.training.starts.guesses import Starts
 
 # The first penalty, times the number of measurements to spare. A path through filters is a product
@@ -41,7 +38,6 @@ class SuccessiveHalving:
     random: np.random.Generator
     shoots: bool = True
     """Whether a poor fit is a reason to try short windows."""
-    _untrained: list[Descent] = field(default_factory=list)
 
     @cached_property
     def starts(self) -> Starts:
@@ -80,16 +76,6 @@ class SuccessiveHalving:
         is_unfollowed = shooting[0].value < np.inf and is_lost(survivors[0], grown[0])
         return grown[:1] if is_unfollowed else survivors
 
-    def small_weight_starts(self, problem: Problem) -> list[Descent]:
-        """Return untrained starts, for when the survivors are too far from what is required."""
-        task = self.stages.task
-        weights = random_weights(task, self.random, 2)[:, 1:]
-        weights[task.in_neurons] /= 4
-        starts = [first_states(task, problem, weights)[:, 0]]
-        for first in self._untrained[:1]:
-            starts.append(carried(task, first.candidate, first.objective.problem, problem))
-        return [self.descent(problem, start) for start in starts]
-
     def descent(self, problem: Problem, candidate: np.ndarray) -> Descent:
         task, penalty = self.stages.task, self.stages.options.penalty
         if penalty is None:
@@ -107,7 +93,6 @@ class SuccessiveHalving:
         starts = self.starts.drawn(windows, count, self.random)
         starts += [] if warm is None else [(starts[0][0], warm)]
         descents = [self.descent(*start) for start in starts]
-        self._untrained.append(descents[0])
         self.progress.best = self.progress.best or starts[0]
         descents = self.train_round(stages.inside(claims, descents) or descents, 10)
         return [

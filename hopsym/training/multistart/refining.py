@@ -1,16 +1,20 @@
 """From a good least-squares fit to the most probable one: the noise, the prior and the start."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import sympy as sp
 
 from hopsym.numeric.marquardt import Descent
 from hopsym.numeric.noise import ORDER
+from hopsym.training.multistart.pasts import with_likeliest_pasts
 from hopsym.training.multistart.stages import GROSS, NOTHING, Stages, reweighted
 from hopsym.training.posterior import DECISIVE, Posterior
 from hopsym.training.problem.task import Task
 
 _ROUNDS = 3
+_PLAIN = 3  # a ratio of NMSEs that decides, where the errors are the model's own
 _FARTHEST = 10  # the factor by which one round may change the penalty
 
 
@@ -24,13 +28,16 @@ class Refined:
     def descent(self) -> Descent:
         return self.posterior.descent
 
-    def beats(self, simpler: "Refined", margin: float = DECISIVE) -> bool:
-        """Say whether the data support this model over a simpler one.
+    def beats(self, other: "Refined", margin: float = DECISIVE) -> bool:
+        """Say whether the data support this model over another that would be preferred."""
+        if self._outruns(other) or other._outruns(self):
+            return self._outruns(other)
+        return self.score + margin < other.score
 
-        A noise model can also absorb a smooth error of the simpler one, which a free run shows.
-        """
-        is_gross = simpler.posterior.nmse > max(GROSS * self.posterior.expected_nmse, NOTHING)
-        return is_gross or self.score + margin < simpler.score
+    def _outruns(self, other: "Refined") -> bool:
+        """A noise model can hide a smooth error from the score, but not from the free run."""
+        ratio = GROSS if other.posterior.is_noise else _PLAIN
+        return other.posterior.nmse > max(ratio * self.posterior.expected_nmse, NOTHING)
 
 
 def refined(stages: Stages, descent: Descent, *, tunes_prior: bool) -> Refined:
@@ -43,7 +50,7 @@ def refined(stages: Stages, descent: Descent, *, tunes_prior: bool) -> Refined:
     if stages.task.is_underdetermined:  # the residuals then say nothing of the noise
         return Refined(Posterior(descent), Posterior(exact).score)
     order = ORDER if stages.options.horizon == "free-run" else 0
-    best = _alternated(stages, exact, order, tunes_prior)
+    best = _alternated(stages, with_likeliest_pasts(stages, exact), order, tunes_prior)
     score, steps = best.score, _step_tests(stages.task)
     if rests := _rests(best, stages.task.signals.rate, steps):
         held = best.descent.on(replace(best.problem, at_rest=rests))
@@ -106,7 +113,7 @@ def _rests(
 ) -> tuple[tuple[int, np.ndarray], ...]:
     """Weigh each rate as if the distance from rest that it implies were measured on every row."""
     problem = posterior.problem
-    if not len(problem.states.size):
+    if not len(problem.states.size) or problem.pasts is not None:
         return ()
     states = problem.trace(posterior.descent.candidate, "states")
     sizes = np.fmax(np.ptp(states, axis=0), 1e-3 * abs(states).max(axis=0))
@@ -116,3 +123,13 @@ def _rests(
         for k, (log, start, *_) in enumerate(problem.segments)
         if not start and (log in steps or posterior.may_start_at_rest(k))
     )
+
+
+def without(stages: Stages, descent: Descent, matrices: Iterable[sp.ImmutableMatrix]) -> Descent:
+    """Train on with the weights of these matrices held at 0."""
+    position, ranges = stages.task.position, descent.problem.parameters
+    places = [position[entry] for matrix in matrices for entry in matrix if entry in position]
+    lower, upper = ranges.lower.copy(), ranges.upper.copy()
+    lower[places] = upper[places] = np.clip(0, lower[places], upper[places])
+    held = replace(descent.problem, parameters=ranges._replace(lower=lower, upper=upper))
+    return stages.settled(descent.on(held).run(0))

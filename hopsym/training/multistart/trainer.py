@@ -29,7 +29,7 @@ from hopsym.training.constraints.requirements import (
     unproved,
 )
 from hopsym.training.multistart.halving import EARLY_SHARE, SuccessiveHalving
-from hopsym.training.multistart.refining import Refined, refined
+from hopsym.training.multistart.refining import Refined, refined, without
 from hopsym.training.multistart.stages import NOTHING, Stages, ranked
 from hopsym.training.multistart.straight import bent_or_straight
 from hopsym.training.options import Options
@@ -74,6 +74,7 @@ class Multistart:
             if start is None:
                 best = bent_or_straight(self._halving, choice.best, choice.claims)
                 choice = choice._replace(best=best)
+            choice = choice._replace(best=self._without_direct_term(choice.best))
             outcome = replace(self.finished(choice), keeps_sign=ONE_SIGN in demanded)
             model = task.model(outcome.problem, outcome.candidate, self.options)
             if not (task.system.continuous_lure and Requirements(task).lost_gain(model)):
@@ -158,14 +159,11 @@ class Multistart:
 
     def _trained(self, claims: Claims, survivors: Sequence[Descent]) -> list[Descent]:
         """Move the survivors inside the claims' inequalities, and train on there."""
-        stages, halving, leader = self._stages, self._halving, survivors[0]
+        stages, halving = self._stages, self._halving
         self.progress.begin(f"Training to be {listing(sorted(claims))}" if claims else "Training")
         trained = halving.train_round(
             halving.train_round(stages.inside(claims, survivors), 15)[:2], 20
         )
-        if claims and not (trained and about_as_good(trained[0].loss / 2, leader.loss)):
-            small = stages.inside(claims, halving.small_weight_starts(leader.objective.problem))
-            trained = ranked([*trained, *halving.train_round(small, 35)])
         return [descent for descent in trained[:2] if descent.value < np.inf]
 
     def _validated(self, trained: Sequence[Descent]) -> Refined | None:
@@ -178,6 +176,18 @@ class Multistart:
         self.progress.begin("Fitting the noise")
         return refined(
             stages, best, tunes_prior=self.task.has_prior and self.options.penalty is None
+        )
+
+    def _without_direct_term(self, fit: Refined) -> Refined:
+        """One can pass for up to a row less of dead time, so it must earn its place."""
+        form = self.task.system.continuous_lure
+        if not (form and self.task.free_delays and (form.D.todok() or (form.J * form.G).todok())):
+            return fit
+        descent = without(self._stages, fit.descent, [form.J, form.D])
+        if descent.value == np.inf:
+            return fit
+        return (
+            fit if fit.beats(plain := refined(self._stages, descent, tunes_prior=False)) else plain
         )
 
     def _polished(self, descent: Descent) -> Descent:
