@@ -106,7 +106,7 @@ class Simulation(Result):
         """The fixed Runge-Kutta steps in each row that the exported C needs to match this run."""
         if self.horizon:
             raise InputError("Substeps are matched to a free run. Leave the horizon out.")
-        problem = _problem(self.system, self.log)
+        problem = state_problem(self.system, self.log)
         allowed = _SUBSTEP_ERROR * (np.ptp(self.states, axis=0) + 1e-6 * abs(self.states).max())
         for substeps in _SUBSTEPS:
             states = replace(problem, substeps=substeps).trace(self.states[0], "states")
@@ -318,15 +318,15 @@ def _warm_up(system: System, log: Log, rows: int) -> Problem:
     n, weights = len(system.states), len(system.network.entries) if system.network else 0
     is_dense = weights > max(_MANY_WEIGHTS, n * n / 10)
     if not (is_dense and isinstance(dynamics := Integrator(system).dynamics, FromMatrices)):
-        return _problem(system, log, rows)
+        return state_problem(system, log, rows)
     signals = system.definition.outputs, system.definition.measured
     still = Equations(system.states, system.inputs, (sp.S.Zero,) * n, *signals)
-    problem = _problem(replace(system, definition=still), log, rows)
+    problem = state_problem(replace(system, definition=still), log, rows)
     evaluator = Adaptive(problem.evaluator.program, problem.states.size, _WARM_UP, dynamics)
     return replace(problem, evaluator=evaluator)
 
 
-def _problem(system: System, log: Log, rows: int | None = None) -> Problem:
+def state_problem(system: System, log: Log, rows: int | None = None) -> Problem:
     """Only the initial state is unknown, and no later row is read. Signals weigh as in training."""
     program, measured = program_for(system), list(system.measured)
     spans = system.training.widths if system.training else {}

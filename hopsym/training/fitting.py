@@ -122,7 +122,7 @@ def _fitted(
     try:
         if is_unscaled(system):
             task = task_of(_started(system, task_of(straightened(system)), options, watcher))
-        return reported(task, options, _train(task, options, watcher), tests, warmup)
+        return reported(task, options, _train(task, options, watcher, warmup), tests, warmup)
     except KeyboardInterrupt:
         if watcher.best is None:
             raise
@@ -138,14 +138,16 @@ def _started(system: System, straight: Task, options: Options, progress: Progres
     return scaled_like(system, straight.system_at(candidate), *visited)
 
 
-def _train(task: Task, options: Options, progress: Progress) -> Outcome:
+def _train(task: Task, options: Options, progress: Progress, warmup: int) -> Outcome:
     if task.is_refit and options.method == "lm" and not options.separately:
         return refit(task, options, progress)
     if not options.separately:
-        return _by_method(task, options, progress, safe=True)
+        return _by_method(task, options, progress, warmup, safe=True)
     alone = replace(options, require=())
     assembly = train_separately(
-        task, options, lambda part: _by_method(part, alone, Progress(progress.show), safe=False)
+        task,
+        options,
+        lambda part: _by_method(part, alone, Progress(progress.show), warmup, safe=False),
     )
     model = task.model(assembly.problem, assembly.candidate, options)
     if not (options.polish or unproved(model, options.require)):
@@ -158,7 +160,9 @@ def _train(task: Task, options: Options, progress: Progress) -> Outcome:
     return replace(polished, history=assembly.history + polished.history, notes=(note,))
 
 
-def _by_method(task: Task, options: Options, progress: Progress, *, safe: bool) -> Outcome:
+def _by_method(
+    task: Task, options: Options, progress: Progress, warmup: int, *, safe: bool
+) -> Outcome:
     if options.method == "lm":
-        return Multistart(task, options, progress, safe).run()
+        return Multistart(task, options, progress, safe, warmup=warmup).run()
     return _OTHER_TRAINERS[options.method](task, options, progress)

@@ -13,6 +13,7 @@ from hopsym.model.forms import LURE_BLOCKS
 from hopsym.training.constraints.inequalities import matrix_values
 from hopsym.training.identification.design import Design
 from hopsym.training.multistart.refining import Refined
+from hopsym.training.multistart.starting import started_nmse
 from hopsym.training.multistart.trainer import Choice, Multistart
 from hopsym.training.options import Options
 from hopsym.training.posterior import DECISIVE
@@ -76,6 +77,7 @@ class Trials:
     signals: Mapping[str, Any]
     logs: Sequence[Log]
     options: Options
+    warmup: int
 
     def task(self, design: Design, delays: Mapping[str, float]) -> Task:
         task = prepare(design.system(self.signals, delays), self.logs)
@@ -97,7 +99,9 @@ class Trials:
             return None
         score = choice.best.score * windows.count / choice.best.descent.problem.count
         score += np.log(windows.count) * len(design.late)  # each was sought in many places
-        found = Candidate(design, task, choice._replace(best=replace(choice.best, score=score)))
+        started = started_nmse(task, choice.best.posterior, self.warmup)
+        best = replace(choice.best, score=score, started=started)
+        found = Candidate(design, task, choice._replace(best=best))
         late = {u for u, delay in found.delays.items() if delay > _NO_DELAY * task.signals.step}
         return found if late == {*design.late} else self.trained(design.with_late(late), found)
 

@@ -149,7 +149,7 @@ def _identified(
     logs: list[Log],
 ) -> Identification:
     tests = read_tests(lure(1, 0, **signals))
-    search = Search(Trials(signals, logs, options), show, deadline)
+    search = Search(Trials(signals, logs, options, warmup), show, deadline)
     try:
         chosen = search.run()
         outcome = Multistart(chosen.task, options, Progress(show)).finished(chosen.choice)

@@ -10,11 +10,11 @@ from hopsym.numeric.marquardt import Descent
 from hopsym.numeric.noise import ORDER
 from hopsym.training.multistart.pasts import with_likeliest_pasts
 from hopsym.training.multistart.stages import GROSS, NOTHING, Stages, reweighted
+from hopsym.training.multistart.starting import PLAINLY
 from hopsym.training.posterior import DECISIVE, Posterior
 from hopsym.training.problem.task import Task
 
 _ROUNDS = 3
-_PLAIN = 3  # a ratio of NMSEs that decides, where the errors are the model's own
 _FARTHEST = 10  # the factor by which one round may change the penalty
 
 
@@ -23,6 +23,8 @@ class Refined:
     posterior: Posterior
     score: float
     """The best that this model reached, on the innovations or on the free run."""
+    started: float = 0.0
+    """The NMSE of runs that start from a warm-up, if that was tried."""
 
     @property
     def descent(self) -> Descent:
@@ -36,8 +38,9 @@ class Refined:
 
     def _outruns(self, other: "Refined") -> bool:
         """A noise model can hide a smooth error from the score, but not from the free run."""
-        ratio = GROSS if other.posterior.is_noise else _PLAIN
-        return other.posterior.nmse > max(ratio * self.posterior.expected_nmse, NOTHING)
+        ours = max(self.posterior.expected_nmse, self.started)
+        ratio = GROSS if other.posterior.is_noise else PLAINLY
+        return max(other.posterior.nmse, other.started) > max(ratio * ours, NOTHING)
 
 
 def refined(stages: Stages, descent: Descent, *, tunes_prior: bool) -> Refined:

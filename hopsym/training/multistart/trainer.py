@@ -11,6 +11,7 @@ Each descent is Levenberg-Marquardt with geodesic acceleration (`numeric.marquar
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hopsym.errors import InputError, NotReachedError, listing
+from hopsym.numeric import WARMUP
 from hopsym.numeric.marquardt import Descent
 from hopsym.training.constraints.barrier import released, with_wider_margin
 from hopsym.training.constraints.requirements import (
@@ -30,7 +32,8 @@ from hopsym.training.constraints.requirements import (
 )
 from hopsym.training.multistart.halving import EARLY_SHARE, SuccessiveHalving
 from hopsym.training.multistart.refining import Refined, refined, without
-from hopsym.training.multistart.stages import NOTHING, Stages, ranked
+from hopsym.training.multistart.stages import GROSS, NOTHING, Stages, ranked
+from hopsym.training.multistart.starting import PLAINLY, started_nmse
 from hopsym.training.multistart.straight import bent_or_straight
 from hopsym.training.options import Options
 from hopsym.training.outcome import Outcome
@@ -39,10 +42,12 @@ from hopsym.training.problem.initial_states import with_first_rows_weighted
 from hopsym.training.problem.task import Task
 from hopsym.training.problem.windows import cut_windows
 from hopsym.training.progress import Progress
+from hopsym.training.starts.from_linear import with_idle_state
 from hopsym.training.starts.guesses import Start
 
 MOST_UNKNOWNS = 5_000
 _LARGEST_INEQUALITY = 64  # states and neurons
+_IDLE = "a state is left unused, since no warm-up could find its initial value. Fewer would do."
 
 
 class Choice(NamedTuple):
@@ -61,6 +66,7 @@ class Multistart:
     safe: bool = True
     """Whether to prefer a stable model where none is required."""
     shoots: bool = True
+    warmup: int = WARMUP
 
     def run(self, start: Start | None = None) -> Outcome:
         """Search from random starts, or go on from this one."""
@@ -79,6 +85,20 @@ class Multistart:
             model = task.model(outcome.problem, outcome.candidate, self.options)
             if not (task.system.continuous_lure and Requirements(task).lost_gain(model)):
                 break
+        return self._or_with_fewer_states(outcome) if start is None else outcome
+
+    def _or_with_fewer_states(self, outcome: Outcome) -> Outcome:
+        """Do without a spare state, if no warm-up can find its initial value."""
+        fewer = with_idle_state(self.task) if self.task.system.continuous_lure else None
+        if fewer is None or not self.safe:
+            return outcome
+        started = started_nmse(self.task, outcome.posterior, self.warmup)
+        if started < max(GROSS * outcome.posterior.nmse, NOTHING):
+            return outcome
+        with suppress(NotReachedError):
+            other = replace(self, task=fewer).run()
+            if PLAINLY * started_nmse(fewer, other.posterior, self.warmup) < started:
+                return replace(other, notes=(_IDLE,))
         return outcome
 
     def searched(self, warm: np.ndarray | None) -> Choice:

@@ -43,6 +43,8 @@ class Task:
     """The expected size of a neuron's argument."""
     sized_for: int | None = None
     """The number of unknowns for which the searched rows are chosen, if not the task's own."""
+    idle: int = 0
+    """How many of the last states nothing may read."""
 
     @property
     def network(self) -> Network:

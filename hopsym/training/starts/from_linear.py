@@ -1,6 +1,6 @@
 """Starting weights for the continuous networks: the linear fit, with random neurons."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,11 +33,30 @@ def structured_linear_fit(task: Task, windows: Problem) -> LinearFit:
     late = {u for u, delay in task.system.dead_times if delay in task.position}
     direct = (D | (J @ G)) & [u not in late for u in task.system.inputs]
     links = links[np.ix_(order, order)]
-    if task.is_underdetermined:  # spare states would only fit noise, so nothing reads them
-        used = max(FEW_STATES, _needed_states(task.network))
-        links[:, used:] = np.eye(len(A), dtype=bool)[:, used:]
+    used = len(order) - task.idle
+    if task.is_underdetermined:  # spare states would only fit noise
+        used = min(used, max(FEW_STATES, _needed_states(task.network)))
+    links[:, used:] = np.eye(len(A), dtype=bool)[:, used:]
     pattern = Pattern(links, (F | (B @ G))[order], direct.astype(bool))
-    return fit_linear(task, pattern, windows)
+    return fit_linear(task, pattern, windows, used)
+
+
+def with_idle_state(task: Task) -> Task | None:
+    """Hold at 0 the weights that read one more spare state. Return None if there is none."""
+    form, order = task.lure, state_order(task.network)
+    if len(order) - task.idle <= max(_needed_states(task.network), len(task.system.measured)):
+        return None
+    last = order[-1 - task.idle]
+    readers = (form.A, form.C, form.H) if form.has_hidden_layer else (form.A, form.B)
+    weights = {entry for matrix in readers for entry in matrix[:, last]} - {form.A[last, last]}
+    names = set().union(*(weight.free_symbols for weight in weights))
+    zero = sp.S.Zero
+    unknowns = [
+        replace(p, min=zero, max=zero) if p.symbol in names and p.min is p.max is None else p
+        for p in task.unknowns
+    ]
+    idle = replace(task, unknowns=tuple(unknowns), idle=task.idle + 1)
+    return idle.expecting(task.signals.rate)
 
 
 def _needed_states(network: Network) -> int:
@@ -69,12 +88,13 @@ class LureStarts:
         shift, change = self._coordinates(values, linear, random)
         states, rates = shift + states @ change.T, rates @ change.T
         self._draw_hidden_layer(values, states, inputs, random)
+        values = np.where(held := ranges.lower == ranges.upper, ranges.lower, values)
         stated = np.array([unknown.start is not None for unknown in task.unknowns])
         values[stated] = task.given[stated]
         for u, delay in linear.delays.items():
             values[task.position[dict(task.system.dead_times)[u]]] = delay
         targets = rates if task.lure.measured_states else np.hstack([rates, linear.readings])
-        self._match(values, self._outer & ~stated, (states, inputs), targets, random)
+        self._match(values, self._outer & ~stated & ~held, (states, inputs), targets, random)
         firsts = linear.candidate[linear.problem.varying :].reshape(-1, len(shift))
         values = np.clip(values, ranges.lower, ranges.upper)
         return np.concatenate([values, (shift + firsts @ change.T).ravel()])

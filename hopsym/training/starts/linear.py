@@ -170,8 +170,11 @@ class Pattern(NamedTuple):
     direct: np.ndarray
 
 
-def fit_linear(task: Task, pattern: Pattern, windows: Problem) -> LinearFit:
-    """Fit a linear model to the task's signals, with the dead times that the task leaves free."""
+def fit_linear(task: Task, pattern: Pattern, windows: Problem, used: int) -> LinearFit:
+    """Fit a linear model to the task's signals, with the dead times that the task leaves free.
+
+    The states after the first `used` start as lags of the inputs.
+    """
     system, order = task.system, len(pattern.links)
     is_read = np.eye(len(system.measured), order, dtype=int).tolist()
     matrices = dict(zip("AFD", map(_starred, pattern), strict=True))
@@ -189,15 +192,6 @@ def fit_linear(task: Task, pattern: Pattern, windows: Problem) -> LinearFit:
     problem = replace(linear.problem, segments=windows.segments)
     start = first_states(linear, problem, problem.parameters.centre)
     tried: list[tuple[float, LinearFit]] = []
-    read = np.flatnonzero((pattern.links & ~np.eye(order, dtype=bool)).any(axis=0))
-    used = max(
-        read.max(initial=0) + 1,
-        min(
-            order,
-            FEW_STATES,
-        ),
-        min(order, len(system.measured)),
-    )
     for delays in task.delay_guesses:
         start[linear.free_delays] = delays
         late = problem.evaluator.program.delays_at(problem.all_parameters(start))
