@@ -16,7 +16,7 @@ from analysis.development import problems
 from analysis.timing import cpu_seconds, print_table
 
 SEEDS = range(2)
-_SLOW = ("Lur'e", "uneven")  # which would double the time
+_SLOW = ("Lur'e",)  # which would take a fifth of the time
 _TRAINER = "hopsym.training."
 
 # Each rule, and what replaces it.
@@ -28,6 +28,8 @@ RULES = {
     "Straight network": ("multistart.trainer.bent_or_straight", lambda _, bent, __: bent),
     "Stable from the first step": ("multistart.trainer.STABILITY", frozenset()),
     "First rows weighted": ("multistart.trainer.with_first_rows_weighted", lambda _: None),
+    "Idle states": ("multistart.trainer.with_idle_state", lambda _: None),
+    "Inputs before the log": ("multistart.refining.with_likeliest_pasts", lambda _, d: d),
     "Floor on scarce data": ("multistart.halving._SCARCE_FLOOR", 1e-13),
     "Short windows": ("multistart.halving.SuccessiveHalving._with_shooting", lambda _, s, *__: s),
     "Random spare states": ("starts.linear.LinearFit.with_random_tail", lambda fit, *_: fit),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis.datasets import CASES, SEEDS
+from analysis.datasets import CASES, EVERYDAY, SEEDS
 from analysis.timing import in_new_process, print_table, reported_fit
 
 
@@ -40,7 +40,7 @@ def model(keys):
     if keys["kind"] == "equations":
         return "equations"
     chosen = [f"{keys[key]} {key}" for key in ("feedback", "hold") if key in keys]
-    return ", ".join([f"{keys['states']} × {keys['hidden']}", *chosen])
+    return ", ".join([f"{keys['states']} × {keys.get('hidden', keys.get('neurons'))}", *chosen])
 
 
 def row(name, case, folder):
@@ -60,7 +60,9 @@ def row(name, case, folder):
 
 if __name__ == "__main__":
     folder, *wanted = sys.argv[1:]
-    chosen = {n: case for n, case in CASES.items() if any(w in n for w in wanted or [""])}
+    chosen = {
+        n: case for n, case in (CASES | EVERYDAY).items() if any(w in n for w in wanted or [""])
+    }
     scores = ["Median", "Worst seed", "Our linear model", "Published linear"]
     print_table(
         ["Plant", "Model", *scores, "Proved stable", "CPU, s"],

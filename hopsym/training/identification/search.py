@@ -34,12 +34,14 @@ class Search:
         """Return the simplest candidate that no other beats."""
         self._try([self._first], None)
         self._try(self._other_dead_times(self._first), self.chosen)
-        self._grow()
+        self._grow(lambda design: design.with_late(self._late).with_more_states())
         self._walk(self._other_dead_times, Design.with_other_orders, self._other_holds)
         self._bend()
         moves = (Design.with_fewer_states, Design.with_other_orders, Design.with_more_states)
         for _ in range(2):
-            self._walk(*moves, self._more_neurons, self._other_dead_times, self._other_holds)
+            self._walk(*moves)
+            self._grow(self._more_neurons)
+            self._walk(self._other_dead_times, self._other_holds)
         self._walk(Design.with_fewer_neurons)
         return self.chosen
 
@@ -61,15 +63,15 @@ class Search:
     def chosen(self) -> Candidate:
         return min(self.plausible, key=lambda candidate: candidate.design.complexity)
 
-    def _grow(self) -> None:
-        """Add linear states while that helps. A noise model hides smooth errors from the score."""
+    def _grow(self, move: Move) -> None:
+        """Go on while the score or the free run gains, since a noise model hides smooth errors."""
         here = self.chosen
-        while self._try(here.design.with_late({*self._late}).with_more_states(), here):
-            larger = [c for c in self.ranking if c.design.states > here.design.states]
-            if not larger:
-                return
-            nmse = min(candidate.fit.posterior.nmse for candidate in larger)
-            if not larger[0].beats(here) and about_as_good(here.fit.posterior.nmse, nmse):
+        while self._try(designs := list(move(here.design)), here):
+            size = (designs[0].states, designs[0].neurons)
+            larger = [c for c in self.ranking if (c.design.states, c.design.neurons) == size]
+            nmse = min((candidate.fit.posterior.nmse for candidate in larger), default=np.inf)
+            gains = any(candidate.beats(here) for candidate in larger)
+            if not gains and about_as_good(here.fit.posterior.nmse, nmse):
                 return
             here = larger[0]
 

@@ -17,6 +17,7 @@ from hopsym.training.problem.task import Task
 
 PLAINLY = 3  # a ratio of NMSEs that is no matter of luck
 _STARTS = 4
+_LONG = 20  # warm-ups. A shorter log says too little of runs that start elsewhere.
 
 
 def started_nmse(task: Task, posterior: Posterior, warmup: int) -> float:
@@ -25,7 +26,7 @@ def started_nmse(task: Task, posterior: Posterior, warmup: int) -> float:
     is_whole = problem.has_rows_of(task.problem) or problem.has_rows_of(task.thinned)
     log = max(task.logs, key=len)
     is_hidden = len(task.system.states) > len(task.system.measured)
-    if not (is_whole and is_hidden and 0 < 2 * warmup < len(log)):
+    if not (is_whole and is_hidden and 0 < _LONG * warmup < len(log)):
         return posterior.nmse
     if _from_mean_state(problem, candidate, warmup) < PLAINLY * posterior.nmse:
         return posterior.nmse
