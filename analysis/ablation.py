@@ -37,7 +37,6 @@ RULES = {
     "Thinning": ("problem.task.thinned", lambda problem, _: problem),
     "Rate of a trend's steps": ("problem.signals._SEPARATION", np.inf),
     "Effort by the job": ("multistart.stages.Stages.effort", 1.0),
-    "Going on while the loss falls fast": ("multistart.stages._FAST", np.inf),
 }
 
 

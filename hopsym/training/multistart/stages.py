@@ -21,7 +21,6 @@ S = TypeVar("S")
 T = TypeVar("T")
 
 NEGLIGIBLE = 1e-12  # an NMSE at which nothing is left to gain
-_FAST = 0.05  # a gain in log(loss) over five iterations
 GROSS = 30  # a ratio of NMSEs that neither chance nor overfitting gives
 NOTHING = 1e-8  # an NMSE that is of no account to a user
 POOR = 5e-3  # an NMSE that is a fair part of most signals' variance
@@ -60,10 +59,7 @@ class Stages:
         return descent.run(0)
 
     def settled(self, descent: Descent) -> Descent:
-        """Train, and go on for as long as the loss falls fast, as it does without noise."""
-        iterations = round(20 * self.effort)
-        descent = self.train(descent, iterations, 1e-2)
-        return self.train(descent, 8 * iterations, _FAST) if descent.pace > _FAST else descent
+        return self.train(descent, round(20 * self.effort), 1e-2)
 
     def moved(self, descent: Descent, windows: Problem) -> Descent:
         """Carry a descent to other windows. More data leave the same prior less to say."""
