@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from hopsym.errors import InputError, counted, listing
 from hopsym.logs.log import Log
 from hopsym.model.system import System
 from hopsym.numeric.noise import ORDER, Noise
-from hopsym.numeric.simulation import Simulation, free_run
+from hopsym.numeric.simulation import Simulation, free_run, run_from
 from hopsym.operating_point.linearization import linearize
 from hopsym.operating_point.point import operating_point
 from hopsym.results.blocks import (
@@ -148,7 +148,8 @@ class Fit(Result):
     def before(self) -> tuple[Simulation, ...]:
         if self.earlier is None:
             return ()
-        runs = (free_run(self.earlier, log, min(self.warmup, len(log) // 2)) for log in self.logs)
+        starts = (free_run(self.earlier, log, self.warmup).states[0] for log in self.logs)
+        runs = map(partial(run_from, self.earlier), self.logs, starts)
         return (*runs, *(free_run(self.earlier, log, self.warmup) for log in self.test_logs))
 
     @cached_property

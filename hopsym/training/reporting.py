@@ -11,6 +11,7 @@ from hopsym.training.constraints.requirements import Requirements, unproved
 from hopsym.training.multistart.trainer import Multistart
 from hopsym.training.options import Options
 from hopsym.training.outcome import Outcome
+from hopsym.training.posterior import Posterior
 from hopsym.training.problem.task import Task, prepare
 from hopsym.training.problem.windows import carried, initial_states
 from hopsym.training.progress import Progress
@@ -44,7 +45,11 @@ def reported(task: Task, options: Options, outcome: Outcome, tests: list[Log], w
 
 
 def _errors(task: Task, options: Options, outcome: Outcome) -> np.ndarray:
-    errors = standard_errors(outcome.posterior)
+    # A refit's pull towards the stored constants is no evidence of them.
+    descent = outcome.posterior.descent
+    ranges, has_prior = descent.problem.parameters, task.problem.parameters.prior_weight > 0
+    ranges = ranges._replace(prior_weight=ranges.prior_weight * has_prior)
+    errors = standard_errors(Posterior(descent.on(replace(descent.problem, parameters=ranges))))
     if options.horizon == "free-run":
         return errors
     free = prepare(task.system, task.logs, evaluator=options.evaluator)

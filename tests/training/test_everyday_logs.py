@@ -142,7 +142,8 @@ def test_an_industrial_plant_is_fitted_to_its_noise(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "level"), [("Tanks, default keys, V", 0.26), ("Hair dryer", 0.13), ("EMPS, mm", 5)]
+    ("name", "level"),
+    [("Tanks, default keys, V", 0.26), ("Hair dryer", 0.13), ("Drives, low", 0.06)],
 )
 def test_a_benchmark_keeps_its_level(shared, name, level):
     case = CASES[name]
@@ -167,3 +168,21 @@ def test_the_shared_fits_that_misled(shared):
     heater = fit("hop1.toml", shared / "data" / "heaterstep_train.csv").system
     assert resting_output(heater, 0) == pytest.approx(21, abs=2)
     assert "relative_order = [2]" in str(fit("hop2.toml", "no-zero.csv").notes)
+
+
+def test_a_steady_log_leaves_constants_and_dead_times_as_they_were():
+    design = hs.equations({"y": "k*(u - y)"}, parameters={"k": "*"}, delay="*")
+    u = steps(200)
+    model = hs.fit(design, noisy_log(u, np.append([0, 0], lagged(u)[:-2]), 0.01)).system
+    result = hs.fit(model, noisy_log(np.full(100, 0.5), np.full(100, 0.5), 0.01))
+    assert result.system.delays["u"] == pytest.approx(2, abs=0.1)
+    assert result.values["k"] == pytest.approx(-np.log(0.8), rel=0.05)
+    assert result.standard_errors["k"] > 0.05
+
+
+def test_an_input_may_have_been_elsewhere_before_the_log():
+    u = steps(200, low=1, high=2)
+    log = noisy_log(u, np.append(np.zeros(6), lagged(u)[:-6]), 0.005)
+    result = hs.fit(hs.lure(1, 0, delay="*"), log)
+    assert result.system.delays["u"] == pytest.approx(6, abs=0.05)
+    assert result.runs[0].rmse["y"] < 0.006

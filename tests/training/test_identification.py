@@ -47,23 +47,24 @@ def test_the_jobs_change_nothing(found):
 def test_the_command_saves_an_ordinary_model_that_knows_the_headings(command, tmp_path):
     log, model = tmp_path / "run.csv", tmp_path / "model.toml"
     level = LEVEL + lfilter([0, 0.1], [1, -0.8], FEED)
-    headings = "Time [s],Valve opening [%],feed,2nd pump,Level (m)"
+    headings = "Zeit,Valve opening [%],feed,2nd pump,Level (m)"
     table = np.column_stack([LOG["t"], VALVE, FEED, IDLE, level])
     np.savetxt(log, table, delimiter=",", header=headings, comments="")
-    signals = ["--input", "Valve opening [%]", "--output", "Level (m)"]
+    signals = ["--input", "Valve opening [%]", "--output", "Level (m)", "--column", "time=Zeit"]
     signals += ["--disturbance", "feed", "--disturbance", "2nd pump"]
     said = json.loads(command("identify", log, *signals, "-o", model, "--json").stdout)
     assert list(said["delays"]) == ["Valve_opening"]
     assert "no effect of u2nd_pump" in str(said["notes"])
     saved = hs.load(model)
     assert [u.name for u in saved.controls] == ["Valve_opening"]
+    assert saved.sampling.time == "Zeit"
     assert hs.fit(saved, log).runs[0].rmse["Level"] < 0.006
 
 
 @pytest.mark.parametrize("u", [VALVE, np.ones(200)])
 def test_a_drift_that_owes_nothing_to_the_input_is_called_too_poor(u):
     result = hs.identify(LOG | {"u": u, "y": np.cumsum(NOISE)}, inputs="u", outputs="y")
-    assert "no model is better than the mean" in str(result.notes)
+    assert "the data are too poor" in str(result.notes) and "relative order" not in str(result)
 
 
 def test_a_single_step_is_said_to_be_little():
@@ -93,9 +94,10 @@ def test_ctrl_c_keeps_the_best_so_far(monkeypatch):
         ({"outputs": "u"}, "named twice"),
         ({"inputs": []}, "at least one column"),
         ({"inputs": "valve"}, "valve"),
+        ({"inputs": ["u", "v"], "require": "minimum-phase"}, "as many outputs as inputs"),
         ({"seconds": 0}, "positive number"),
     ],
 )
 def test_a_bad_request_is_named(keys, message):
     with pytest.raises(hs.InputError, match=message):
-        hs.identify(LOG, **{"inputs": "u", "outputs": "y"} | keys)
+        hs.identify(LOG | {"v": FEED}, **{"inputs": "u", "outputs": "y"} | keys)

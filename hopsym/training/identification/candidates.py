@@ -27,6 +27,10 @@ _USUAL_SIZE = 40  # unknowns for each output, for which the shared rows are chos
 _LUCK = 0.02  # of the innovations' variance
 _HELPFUL = 0.8  # a ratio of NMSEs
 _NO_DELAY = 0.1  # rows
+_LATEST = (
+    0.2  # of the longest log. Later responses are too few to tell from a daily cycle or chance.
+)
+_HOPELESS = 0.02  # an NMSE that is a good part of any signal's variance
 _FAINT = 1e-3  # the effect of a new neuron or state, against that of a usual weight
 
 
@@ -80,7 +84,8 @@ class Trials:
     warmup: int
 
     def task(self, design: Design, delays: Mapping[str, float]) -> Task:
-        task = prepare(design.system(self.signals, delays), self.logs)
+        longest = _LATEST * max(np.ptp(log.time) for log in self.logs)
+        task = prepare(design.system(self.signals, delays, longest), self.logs)
         return replace(task, sized_for=_USUAL_SIZE * len(design.orders))
 
     def trained(self, design: Design, neighbour: Candidate | None) -> Candidate | None:
@@ -90,9 +95,10 @@ class Trials:
         options = replace(self.options, restarts=_RESTARTS if design.neurons else 1)
         random = np.random.default_rng(options.seed)
         warm = _embedded(neighbour, task, random) if neighbour else None
-        # A poor model is no sign of an unstable plant, if its neighbour follows the long windows.
+        # Short windows are dear, and of use only where no free run comes near.
         windows = searched_windows(task)
-        shoots = not (neighbour and neighbour.fit.descent.problem.has_rows_of(windows))
+        is_followed = neighbour and neighbour.fit.descent.problem.has_rows_of(windows)
+        shoots = not (neighbour and is_followed and neighbour.fit.posterior.nmse < _HOPELESS)
         try:
             choice = Multistart(task, options, Progress(), shoots=shoots).searched(warm)
         except NotReachedError:

@@ -38,13 +38,16 @@ class Design:
 
     @property
     def is_possible(self) -> bool:
-        """Each output needs a chain of states of its own."""
         is_uniform = all(self.orders) or not any(self.orders)
-        return is_uniform and max(sum(self.orders), len(self.orders)) <= self.states
+        return is_uniform and max(*self.orders, len(self.orders)) <= self.states
 
-    def system(self, signals: Mapping[str, Any], delays: Mapping[str, float]) -> System:
+    def system(
+        self, signals: Mapping[str, Any], delays: Mapping[str, float], longest: float
+    ) -> System:
         """Build it with these keys for its signals. A dead time without a start is searched for."""
-        late = {u: {"start": float(f"{delays[u]:.3g}")} if u in delays else "*" for u in self.late}
+        late = {u: {"max": float(f"{longest:.2g}")} for u in self.late}
+        for u in late.keys() & delays.keys():
+            late[u]["start"] = min(float(f"{delays[u]:.3g}"), late[u]["max"])
         return lure(
             self.states,
             self.neurons,
@@ -59,13 +62,15 @@ class Design:
         for states in [n for n in _STATES if n > self.states][:1]:
             grown = replace(self, states=states)
             yield grown
-            if sum(self.orders) == self.states:
+            if sum(self.orders) >= self.states:
                 yield from grown._with_higher_orders()
 
     def with_fewer_states(self) -> Iterator[Self]:
         for states in [n for n in _STATES if n < self.states][-1:]:
             shrunk = replace(self, states=states)
-            yield from [shrunk] if shrunk.is_possible else shrunk.with_other_orders()
+            yield shrunk
+            if sum(self.orders) > states:
+                yield from (d for d in shrunk.with_other_orders() if d.orders < self.orders)
 
     def with_more_neurons(self) -> Iterator[Self]:
         """A higher order spreads them over more depths, so it may have lost for want of them."""

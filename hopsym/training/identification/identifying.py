@@ -11,6 +11,7 @@ from numbers import Real
 from typing import Any
 
 from hopsym.errors import InputError, option, quoted
+from hopsym.logs.headings import TIME_HEADINGS
 from hopsym.logs.log import Log
 from hopsym.logs.reading import LogLike, read_logs
 from hopsym.model.system import System
@@ -22,6 +23,7 @@ from hopsym.symbolic.names import unused
 from hopsym.training.fitting import FIT_HELP
 from hopsym.training.identification import SECONDS
 from hopsym.training.identification.candidates import Candidate, Trials
+from hopsym.training.identification.design import Design
 from hopsym.training.identification.excitation import poor_data
 from hopsym.training.identification.report import Identification, Tried
 from hopsym.training.identification.search import Search
@@ -106,7 +108,7 @@ def identify(
     groups = {"inputs": inputs, "disturbances": disturbances, "outputs": outputs}
     signals = _signals(groups, columns or {})
     read = partial(read_logs, columns=columns, header=header)
-    trainer = partial(_identified, signals, options, deadline, warmup)
+    trainer = partial(_identified, signals, options, deadline, warmup, [])
     return from_logs(lure(1, 0, **signals), logs, test, read, trainer, outliers, progress=progress)
 
 
@@ -125,7 +127,11 @@ def _signals(
             names[role].append(name)
         if not names[role] and role != "disturbances":
             raise InputError(f"Name at least one column for the {role}.")
+    clock = next((columns[name] for name in TIME_HEADINGS if name in columns.keys() - headings), "")
+    step = clock.removeprefix("step:")
     return {
+        "time": clock if clock and clock == step else None,
+        "sample_time": step if clock != step else None,
         "inputs": [*names["inputs"], *names["disturbances"]],
         "outputs": names["outputs"],
         "disturbances": names["disturbances"] or None,
@@ -144,14 +150,17 @@ def _identified(
     options: Options,
     deadline: float,
     warmup: int,
+    earlier: list[Design],
     read_tests: Callable[[System], list[Log]],
     show: Callable[[str], None],
     logs: list[Log],
 ) -> Identification:
+    """The `earlier` choices are from before bad cells were set aside, and this one joins them."""
     tests = read_tests(lure(1, 0, **signals))
     search = Search(Trials(signals, logs, options, warmup), show, deadline)
     try:
-        chosen = search.run()
+        chosen = search.run(earlier)
+        earlier.append(chosen.design)
         outcome = Multistart(chosen.task, options, Progress(show)).finished(chosen.choice)
         notes = list(poor_data(chosen))
         if search.is_cut_short:

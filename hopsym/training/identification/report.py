@@ -5,10 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from hopsym.errors import counted, listing
-from hopsym.results.blocks import Block, Heading, Table, indented_text, sections
+from hopsym.results.blocks import Block, Heading, Table, Text, indented_text, sections
+from hopsym.training.identification.excitation import TOO_POOR
 from hopsym.training.report import Fit
 
 _SHOWN = 8
+_LEGEND = (
+    "A lower score is better. Small gaps count as ties, and a far better free run overrules it."
+)
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,18 @@ class Identification(Fit):
         With `states`, `neurons`, `hold`, `delays`, and `orders`, one for each output.
     candidates : tuple of Tried
         The chosen one, and then the others by their `score`.
+    is_too_poor : bool
+        Whether no input has an effect that the data show.
     plausible_orders : list of list of int
         For each output, the relative orders that the data do not rule out. This is evidence, and
         no proof. An order of 0 is a direct term.
     """
 
     candidates: tuple[Tried, ...]
+
+    @property
+    def is_too_poor(self) -> bool:
+        return any(remark.startswith(TOO_POOR) for remark in self.remarks)
 
     @property
     def chosen(self) -> Tried:
@@ -54,7 +64,7 @@ class Identification(Fit):
         return [list(range(min(orders), max(orders) + 1)) for orders in by_output]
 
     def blocks(self) -> Iterator[Block]:
-        return sections(self._reasons(), [self._table()], super().blocks())
+        return sections(self._reasons(), [self._table(), Text(_LEGEND)], super().blocks())
 
     def to_dict(self) -> dict[str, Any]:
         candidates = [
@@ -81,17 +91,21 @@ class Identification(Fit):
         chosen = self.chosen
         neurons = counted(chosen.neurons, "neuron") if chosen.neurons else "no neurons"
         yield Heading(
-            f"Chose {counted(chosen.states, 'state')} and {neurons}: the simplest of "
-            f"{counted(len(self.candidates), 'model')} that the data support"
+            f"Chose {counted(chosen.states, 'state')} and {neurons}, the simplest that the data "
+            f"support among {counted(len(self.candidates), 'model')} tried"
         )
+        if self.is_too_poor:
+            return
         lines = [self._on_neurons()]
         for name, order, orders in zip(
             self.system.outputs, chosen.orders, self.plausible_orders, strict=True
         ):
             others = [str(other) for other in orders if other != order]
-            allowed = f"they also allow {listing(others)}" if others else "no other fitted as well"
+            is_tested = len({candidate.orders for candidate in self.candidates}) > 1
+            allowed = "no other fitted as well" if is_tested else "no other was tried"
+            allowed = f"they also allow {listing(others)}" if others else allowed
             lines.append(f"The data suggest relative order {order} for {name}; {allowed}.")
-        if not chosen.delays:
+        if not chosen.delays and len(self.candidates) > 1:
             lines.append("They show no dead time.")
         if chosen.hold != "zero-order":
             lines.append(f"Between rows, the inputs fit best with a {chosen.hold} hold.")

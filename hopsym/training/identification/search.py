@@ -1,14 +1,15 @@
 """A walk among designs: linear ones first, then networks, for as long as the score gains."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
 
-from hopsym.errors import NotReachedError, counted, listing
+from hopsym.errors import InputError, NotReachedError, counted, listing
+from hopsym.training.constraints.requirements import Requirements
 from hopsym.training.identification.candidates import Candidate, Trials
 from hopsym.training.identification.design import Design
 from hopsym.training.multistart.stages import NOTHING, in_parallel
@@ -17,7 +18,8 @@ from hopsym.training.problem.task import Task
 
 Move = Callable[[Design], Iterable[Design]]
 
-_ROWS_PER_WEIGHT = 2
+# Measurements for each weight. On fewer, neurons fit the log and fail just beyond it.
+_FOR_LINEAR, _FOR_BENT = 2, 5
 
 
 @dataclass(eq=False)
@@ -30,17 +32,18 @@ class Search:
     is_cut_short: bool = False
     _slowest: float = 0.0
 
-    def run(self) -> Candidate:
+    def run(self, promising: Sequence[Design] = ()) -> Candidate:
         """Return the simplest candidate that no other beats."""
-        self._try([self._first], None)
+        Requirements(self._task).check_possible(self.trials.options.require)
+        self._try([self._first, *promising], None)
         self._try(self._other_dead_times(self._first), self.chosen)
-        self._grow(lambda design: design.with_late(self._late).with_more_states())
+        self._grow(lambda design: design.with_late(self._late).with_more_states(), self.chosen)
         self._walk(self._other_dead_times, Design.with_other_orders, self._other_holds)
         self._bend()
         moves = (Design.with_fewer_states, Design.with_other_orders, Design.with_more_states)
         for _ in range(2):
             self._walk(*moves)
-            self._grow(self._more_neurons)
+            self._grow(self._more_neurons, self.chosen)
             self._walk(self._other_dead_times, self._other_holds)
         self._walk(Design.with_fewer_neurons)
         return self.chosen
@@ -63,9 +66,8 @@ class Search:
     def chosen(self) -> Candidate:
         return min(self.plausible, key=lambda candidate: candidate.design.complexity)
 
-    def _grow(self, move: Move) -> None:
+    def _grow(self, move: Move, here: Candidate) -> None:
         """Go on while the score or the free run gains, since a noise model hides smooth errors."""
-        here = self.chosen
         while self._try(designs := list(move(here.design)), here):
             size = (designs[0].states, designs[0].neurons)
             larger = [c for c in self.ranking if (c.design.states, c.design.neurons) == size]
@@ -93,6 +95,10 @@ class Search:
             self._try(
                 islice(start.design.with_more_neurons(), 1 if start.is_exhaustive else None), start
             )
+        # Some bends show only with a state that no linear model has a use for.
+        bent = [c for c in self.ranking if c.design.neurons and not linear.is_exhaustive]
+        if bent and not self.chosen.design.neurons:
+            self._grow(Design.with_more_states, bent[0])
 
     def _try(self, designs: Iterable[Design], neighbour: Candidate | None) -> bool:
         """Say whether any design was new."""
@@ -125,8 +131,16 @@ class Search:
     def _is_sensible(self, design: Design) -> bool:
         inner = design.states + design.neurons
         weights = (inner + len(design.orders)) * (inner + len(self._inputs)) - design.neurons**2
-        is_afforded = _ROWS_PER_WEIGHT * weights <= self._task.problem.count
-        return design.is_possible and (is_afforded or not self.tried)
+        is_afforded = (
+            _FOR_BENT if design.neurons else _FOR_LINEAR
+        ) * weights <= self._task.problem.count
+        if not (design.is_possible and (is_afforded or not self.tried)):
+            return False
+        try:
+            design.system(self.trials.signals, {}, 1)
+        except InputError:  # too few states for these chains
+            return False
+        return True
 
     @property
     def _late(self) -> set[str]:

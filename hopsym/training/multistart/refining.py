@@ -32,7 +32,8 @@ class Refined:
 
     def beats(self, other: "Refined", margin: float = DECISIVE) -> bool:
         """Say whether the data support this model over another that would be preferred."""
-        if self._outruns(other) or other._outruns(self):
+        is_alike = self.descent.problem.has_rows_of(other.descent.problem)
+        if is_alike and (self._outruns(other) or other._outruns(self)):
             return self._outruns(other)
         return self.score + margin < other.score
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hopsym.model.parameters import PRIOR_WEIGHTS, Role
 from hopsym.training.multistart.trainer import Multistart, about_as_good
 from hopsym.training.options import Options
 from hopsym.training.outcome import Outcome
@@ -14,6 +15,7 @@ from hopsym.training.problem.windows import first_states, searched_windows
 from hopsym.training.progress import Progress
 
 _CHANGE = 0.03  # of a weight's size: what is expected, until the data suggest more or less
+_LOOSE = PRIOR_WEIGHTS[Role.LINEAR]  # for constants and dead times, which otherwise have no prior
 _AFRESH = (
     "a new search fitted these logs far better than the stored weights could, so what the model "
     "knew of other logs is lost. To keep that, fit the old and the new logs together."
@@ -45,10 +47,11 @@ def _centred(task: Task) -> Task:
     }
     wider = replace(signals, deviations=deviations)
     ranges, states = expected_ranges(task.system, task.unknowns, wider)
-    centre = np.where(ranges.prior_weight > 0, task.given, ranges.centre)
+    sizes = np.hypot(ranges.size, task.given - ranges.centre)
+    is_physical = [unknown.role == Role.PHYSICAL for unknown in task.unknowns]
     parameters = ranges._replace(
-        centre=centre,
-        size=np.hypot(ranges.size, centre - ranges.centre),
-        prior_weight=ranges.prior_weight / _CHANGE**2,
+        centre=task.given,
+        size=np.where(is_physical & (task.given != 0), abs(task.given), sizes),
+        prior_weight=np.where(ranges.prior_weight, ranges.prior_weight, _LOOSE) / _CHANGE**2,
     )
     return replace(task, problem=replace(task.problem, parameters=parameters, states=states))

@@ -110,9 +110,10 @@ class Screened:
         offsets = np.where(odd, values - self._without(aside), 0)
         for cells in _alike(offsets):
             rows = _rows(cells)
-            trial = aside & ~cells & ~(suspect & after(rows, RUN)[:, None])
-            tables = self._without(trial), self._without(aside)
-            found = evidence(*((t[:, self.inputs], t[:, self.measured]) for t in tables))
+            # A suspect measurement just after them may be their response, or a fault of its own.
+            trials = (aside & ~cells & ~(suspect & after(rows, RUN)[:, None]), aside & ~cells)
+            judged = ((self._evidence(trial, aside), trial) for trial in trials)
+            found, trial = max(judged, key=lambda pair: pair[0])
             # The regression is blind to a response that is itself a spike.
             is_ignored = far[cells].all() and not suspect[after(rows, LAGS)].any()
             if found > 0 or (found == 0 and not is_ignored):
@@ -123,6 +124,10 @@ class Screened:
         slight = unproved & (abs(offsets) < np.ptp(self._without(aside | unproved), axis=0))
         bad = self.bad | (aside & odd & ~slight)
         return replace(self, bad=bad, doubtful=unproved & ~bad & ~slight)
+
+    def _evidence(self, trial: np.ndarray, aside: np.ndarray) -> float:
+        tables = self._without(trial), self._without(aside)
+        return evidence(*((t[:, self.inputs], t[:, self.measured]) for t in tables))
 
     def _notes(self, cells: np.ndarray, columns: Sequence[int], phrase: str) -> list[str]:
         log, notes = self.raw, []

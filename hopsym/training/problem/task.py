@@ -59,7 +59,7 @@ class Task:
     @property
     def has_prior(self) -> bool:
         """Whether a penalty applies. Physical constants have none, and are wanted exactly."""
-        return any(unknown.prior_weight for unknown in self.unknowns)
+        return bool(self.problem.parameters.prior_weight.any())
 
     @cached_property
     def in_neurons(self) -> np.ndarray:
