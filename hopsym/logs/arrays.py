@@ -12,7 +12,7 @@ from hopsym.logs.cells import Columns, to_table
 from hopsym.logs.clocks import own_clocks
 from hopsym.logs.headings import TIME, Request
 from hopsym.logs.stamps import is_stamp
-from hopsym.logs.steps import Step, stated_step
+from hopsym.logs.steps import Step, is_step, stated_step
 
 
 class Column(NamedTuple):
@@ -117,13 +117,19 @@ def _is_single(values: Any) -> bool:
 
 def read_columns(columns: Sequence[Column], request: Request) -> Columns:
     arrays, all_headings = _Arrays(columns), [column.heading.strip() for column in columns]
-    headings, clocks = own_clocks(all_headings, request)
-    step, asked = _step(arrays, headings, request)
+    single = _settings(arrays, all_headings, request)
+    headings = ["" if j in single else heading for j, heading in enumerate(all_headings)]
+    headings, clocks = own_clocks(headings, request)
+    settings = [all_headings[j] if j in single else h for j, h in enumerate(headings)]
+    step, asked = _step(arrays, settings, request)
     found, notes = asked.locate(headings, arrays)
     located = {name: copies[0] for name, copies in found.items()}
     for own in filter(None, clocks if TIME in located and not request.is_survey else ()):
         if not any(arrays.keeps_time(located[TIME], j) for j in own):
             raise InputError(request.rivalry(TIME, [located[TIME], own[0]], headings))
+    struct = headings[located[TIME]].rpartition(".")[0] if clocks and TIME in located else ""
+    if struct and sum(headings[j].startswith(f"{struct}.") for j in located.values()) == 1:
+        notes.append(f"the time is {headings[located[TIME]]}, which is in another struct.")
     vectors = {name: _vector(columns[j], request) for name, j in located.items()}
     if TIME in vectors and not request.is_survey:
         unasked = [name for name in vectors if name not in request.headings]
@@ -154,6 +160,17 @@ def read_columns(columns: Sequence[Column], request: Request) -> Columns:
         [h for h, column in zip(all_headings, columns, strict=True) if column.is_listed],
         found,
     )
+
+
+def _settings(arrays: _Arrays, headings: Sequence[str], request: Request) -> set[int]:
+    """Find the single numbers, such as a horizon T or a limit on u, that are not to be columns.
+
+    One that is all there is of a signal stays, so that the error is about its shape.
+    """
+    single = {j for j in arrays.scalars if not is_step(headings[j])}
+    others = request.matches(["" if j in single else h for j, h in enumerate(headings)])
+    found = request.matches(headings)
+    return single - {found[name][0] for name in found.keys() - {TIME, *others}}
 
 
 def _step(

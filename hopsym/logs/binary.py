@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 from numpy.lib import format as npy
 
 from hopsym import limits
@@ -95,7 +96,12 @@ def load_parquet(path: Path) -> dict[str, Any]:
         # As a dictionary, a long text that fills a column is held once.
         texts = [column.path for column in about.schema if column.physical_type == "BYTE_ARRAY"]
         table = parquet.ParquetFile(stream, metadata=about, read_dictionary=texts).read().flatten()
-        return {
-            name: column.to_numpy()
-            for name, column in zip(table.column_names, table.columns, strict=True)
-        }
+        return dict(zip(table.column_names, map(_parquet_values, table.columns), strict=True))
+
+
+def _parquet_values(column: Any) -> np.ndarray:
+    if str(column.type).startswith("decimal"):
+        column = column.cast("string").cast("float64")  # the direct cast is off in the last digit
+    values = column.to_numpy()
+    # In a dictionary of texts, pyarrow would fill each null with another row's text.
+    return np.where(column.is_null(), None, values) if values.dtype == object else values

@@ -44,9 +44,14 @@ class Columns:
     positions: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """Where each name's column, and any copy of it, stands among those."""
 
+    @property
+    def rows(self) -> int:
+        time = self.columns.get(TIME)
+        return max(map(len, self.columns.values()), default=0) if time is None else len(time)
+
     def take(self, rows: np.ndarray | slice) -> "Columns":
         """Keep these rows, of the columns that are as long as the time."""
-        origins = np.arange(count := len(self.columns[TIME]))[rows]
+        origins = np.arange(count := self.rows)[rows]
         return replace(
             self,
             columns={

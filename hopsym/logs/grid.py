@@ -88,8 +88,12 @@ class Layout:
         irregular: list[Row] = []  # harmless if no data follows
         doubtful: list[int] = []
         blank: list[int] = []
+        titles: list[int] = []
         for number, row in rows:
             if number < start or row == self.header:
+                if all(_is_label(title, self._key) for _, title in irregular):
+                    titles += [n for n, _ in irregular]
+                    irregular.clear()
                 continue
             if is_aside(row):
                 if self.hides_sample(row):
@@ -106,6 +110,7 @@ class Layout:
             for append, column in targets:
                 append(row[column])
         notes = left_out(self.unit, doubtful, "a comment")
+        notes += left_out(self.unit, titles, "titles above a repeated header")
         if TIME not in self.columns:  # only the count of the rows tells the time
             gaps = [number for number in blank if number < max(numbers[-1:], default=0)]
             notes += left_out(self.unit, gaps, "blank")
@@ -241,7 +246,8 @@ def find_layout(
         found, doubts = (request.with_step() if step else request).locate(headings, sample)
         if not sample:
             raise InputError("no rows of numbers follow this header.")
-    if step and step.scales_a_count and _starts_with_a_count(sample, found, request):
+    is_scope = step and step.heading.lower() == "increment" and step.heading in headings
+    if is_scope and _starts_with_a_count(sample, found, request):
         found = {TIME: [0]} | {name: columns for name, columns in found.items() if columns[0]}
     elif TIME in found:
         step = None

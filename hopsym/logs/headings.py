@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Protocol
 
 from hopsym.errors import InputError, listing, option, quoted, suggestion
+from hopsym.logs.parts import LogName
 
 TIME = "<time>"  # stands among the signals' names, and is not a possible one
 TIME_HEADINGS = ("time", "t")
@@ -85,7 +86,9 @@ class Request:
     @property
     def pointer(self) -> str:
         """The end of an error about columns."""
-        return f" `hopsym show {self.file}` lists the columns." if self.file else ""
+        name = LogName(self.file, self.part).uncut  # positions count within the part
+        name = f'"{name}"' if re.search(r"[\s()&;']", name) else name
+        return f" `hopsym show {name}` lists the columns." if name else ""
 
     def with_step(self) -> "Request":
         """Return the request to a source that states the time between its rows."""

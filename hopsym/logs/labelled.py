@@ -16,7 +16,8 @@ from hopsym.logs.stamps import is_stamp
 _WORD = r"[^\W\d][\w.]{0,60}"
 _LABEL = rf"{_WORD}(?: {_WORD}){{0,3}}(?: \d(?=: ))?(?: ?[\[(][^\[\]()]{{1,20}}[\])])?"
 # All of a stamp or a damaged number is taken, so that its start cannot pass for the value.
-_VALUE = r"[-+]?\.?\d(?:(?:[-+\d.,:/]|[T ](?=\d\d:\d\d:))*\d)?(?:e[-+]?\d+)?|-?\w++(?! *[:=])"
+_NUMERAL = r"(?!0x)[-+]?\.?\d(?:(?:[-+\d.,:/]|[T ](?=\d\d:\d\d:))*\d)?(?:e[-+]?\d+)?"
+_VALUE = rf"{_NUMERAL}|-?\w++(?! *[:=])"
 _UNIT = r"(?: (?:[mµkch]?(?:[VAWsmg]|Hz|Pa|bar)|[CFK]|rpm|deg|rad)(?= \w))?"  # and not a label
 _PAIR = re.compile(
     rf"""(?<![\w.%°/])({_LABEL})["']? *[:=]\s*["']?({_VALUE}){_UNIT}""", re.IGNORECASE
@@ -43,10 +44,10 @@ def labels_in(head: Sequence[str]) -> list[str]:
     if 2 * sum(map(bool, later)) <= len(later):
         return []
     counts = Counter(chain.from_iterable(lines))
-    least = min(2, max(counts.values()))  # a banner's settings come once
+    least = min(2, max(counts.values()))  # a banner's settings come once, or only at the start
     fullest = max(later, key=len)
     order = dict.fromkeys(chain(fullest, *lines))
-    return [label for label in order if counts[label] >= least]
+    return [k for k in order if counts[k] >= least and any(k in line for line in later)]
 
 
 def read_labelled(lines: Iterable[str], labels: list[str], request: Request) -> Columns:
@@ -57,7 +58,11 @@ def read_labelled(lines: Iterable[str], labels: list[str], request: Request) -> 
     header = [(head[0][0], labels)] if head and request.header is None else []
     table = find_layout([*header, *head], request, "line").read(chain(head, rows))
     notes = left_out("line", sorted(strays), "lacking the usual labels")
-    notes += [f"line {number}: its values are joined to the row above." for number in joined[:1]]
+    if joined:
+        notes.append(
+            f"line {joined[0]}: its values are joined to the row above. "
+            "If a sample starts here or further down, remove the lines before it."
+        )
     return replace(table, notes=(*table.notes, *notes))
 
 

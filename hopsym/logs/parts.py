@@ -31,11 +31,16 @@ def split_name(name: str | os.PathLike[str]) -> LogName:
     whole = os.fspath(name)
     pieces = whole.split("@")
     for count in range(len(pieces), max(len(pieces) - 3, 0), -1):
-        if os.path.exists(file := "@".join(pieces[:count])):  # noqa: PTH110 (it never raises)
+        file = "@".join(pieces[:count])
+        if os.path.exists(file) and not os.path.isdir(file):  # noqa: PTH110, PTH112 (never raise)
             rest = pieces[count:]
             span = rest.pop() if rest and ":" in rest[-1] else ""
             return LogName(file, "@".join(rest), span)
     return LogName(whole)
+
+
+def has_times(span: str) -> bool:
+    return any(end.strip() and "%" not in end and "#" not in end for end in span.split(":"))
 
 
 def rows_in(span: str, time: np.ndarray) -> slice:

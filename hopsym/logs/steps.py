@@ -11,25 +11,20 @@ _STEPS = (
     "ts|dt|tsamp|t_?inc|t_?interval|x?_?increment|delta_?[xt]|sampl(e|ing)_?(time|interval|period)"
 )
 _RATES = "fs|sampl(e|ing)_?(rate|frequency)"
-_STARTS = "t_?start|start|t0|x0"
-# A name, a number and the word after it, among cells that are joined by tabs. 1,000 is in doubt.
+# A name, its unit, a number and what follows it, among cells that are joined by tabs.
 _SETTING = re.compile(
-    r"(?:^|[\t,;])[#%/ ]*(\w+(?:\s[a-z]+)?)(?:\s?[\[(](?:s|hz)[\])])?[\s:=]++"
-    r"([-+]?\d+(?:\.\d*|,\d\d?|,\d{4,}|(?!\t\d))(?:e[-+]?\d+)?)(?![.,:]?\d)(?=\s*([^\W\d]*))",
+    r"(?:^|[\t,;])[#%/ ]*(\w+(?:\s[a-z]+)?)(?:\s?[\[(](\w+)[\])])?[\s:=]++"
+    r"([-+]?\d+(?:\.\d*|,\d\d?|,\d{4,})?(?:e[-+]?\d+)?+)(?![.,: ]?\d)"  # 1,000 is in doubt
+    r"(?:\t\3(?![^\t]))*+(?!\t[-+]?\d)"  # a number for each channel must be the same
+    r"(?=\t+[-+\d]|\s*([^\s,;\d]*))",
     re.IGNORECASE,
 )
-_UNITS = ("", "s", "sec", "seconds", "hz")
 
 
 class Step(NamedTuple):
     size: float
     start: float = 0.0
     heading: str = ""
-
-    @property
-    def scales_a_count(self) -> bool:
-        """Whether it is an oscilloscope's, whose first column numbers the samples."""
-        return folded(self.heading) == "increment"
 
 
 def is_step(heading: str) -> bool:
@@ -58,12 +53,14 @@ def stated_step(settings: Iterable[tuple[str, float]], named: str = "") -> Step 
         return None
     size, heading = steps[0]
     parent = heading.rpartition(".")[0]
-    starts = (v for h, v in known if _is(_STARTS, h) and h.rpartition(".")[0] == parent)
-    return Step(size, next(starts, 0.0), heading)
+    # Elsewhere, T0 is a temperature and X0 a state.
+    pattern = "X0" if _is("delta_x", heading) else "t0|(?i:t?_?start)"
+    own = ((h.rpartition(".")[2], v) for h, v in known if h.rpartition(".")[0] == parent)
+    return Step(size, next((v for h, v in own if re.fullmatch(pattern, h)), 0.0), heading)
 
 
 def settings_in(rows: Iterable[Iterable[object]]) -> Iterator[tuple[str, float]]:
-    """Find names with numbers. One in another unit, such as 10 ms, is passed over.
+    """Find names with numbers. Another unit, as in 10 ms, or a formula is passed over.
 
     Examples
     --------
@@ -71,6 +68,7 @@ def settings_in(rows: Iterable[Iterable[object]]) -> Iterator[tuple[str, float]]
     [('Delta_X', 0.25), ('Ts', 0.5)]
     """
     for cells in rows:
-        for name, number, word in _SETTING.findall("\t".join(map(str, cells))):
-            if word.lower() in _UNITS or is_step(word):
+        for name, unit, number, word in _SETTING.findall("\t".join(map(str, cells))):
+            units = {"", "hz"} if _is(_RATES, name) else {"", "s", "sec", "seconds"}
+            if {unit.lower(), "" if is_step(word) else word.strip("[]().").lower()} <= units:
                 yield " ".join(name.split()), float(number.replace(",", "."))

@@ -12,7 +12,7 @@ from hopsym.files import FilePath, accessing
 from hopsym.logs.cells import Columns
 from hopsym.logs.checks import check_order, check_values, overload_notes
 from hopsym.logs.headings import TIME
-from hopsym.logs.parts import rows_in, split_name
+from hopsym.logs.parts import has_times, rows_in, split_name
 from hopsym.logs.reading import read_file, request_for
 from hopsym.logs.timing import timed
 from hopsym.results.blocks import Block, Gap, Heading, Note, Table, Text
@@ -45,16 +45,12 @@ class Signal:
 @dataclass(frozen=True, eq=False, repr=False)
 class Survey(Result):
     source: str
+    rows: int
     signals: Sequence[Signal]
     time: np.ndarray | None
     stamps: tuple[str, str] | None
     """The first and the last, as the file writes them."""
     notes: Sequence[str]
-
-    @property
-    def rows(self) -> int:
-        lengths = (len(signal.values) for signal in self.signals if signal.values is not None)
-        return max(lengths, default=0) if self.time is None else len(self.time)
 
     @property
     def steps(self) -> np.ndarray:
@@ -128,9 +124,10 @@ def survey(
             table = timed(table, step, None)
         rows = slice(0, None)
         if name.span:
-            if TIME not in table.columns:
+            if TIME not in table.columns and has_times(name.span):
                 raise InputError("\n".join(["a range needs the log's time.", *table.notes]))
-            table = table.take(rows := rows_in(name.span, table.columns[TIME]))
+            times = table.columns.get(TIME, np.arange(table.rows, dtype=float))
+            table = table.take(rows := rows_in(name.span, times))
     notes, time = [*table.notes, *overload_notes(table)], table.columns.get(TIME)
     stamps = None
     if time is not None:
@@ -141,7 +138,7 @@ def survey(
         except InputError as error:
             notes.append(str(error))
         time = time if np.isfinite(time).all() else None
-    return Survey(label, [*_signals(table, request.headings)], time, stamps, notes)
+    return Survey(label, table.rows, [*_signals(table, request.headings)], time, stamps, notes)
 
 
 def _shown(figure: float | None) -> object:

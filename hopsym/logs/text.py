@@ -31,7 +31,7 @@ _ENDING_CHARACTERS = 2_000  # within which a cut row or a footer is looked for
 _HEADING = re.compile(r"[^\s,;\[(]+(?:\s*(?:\[[^\[\]]*\]|\([^()]*\)))?")
 # What a serial monitor puts before each line.
 _MONITOR = re.compile(
-    r"^(\d\d?:\d\d:\d\d\.\d+) -> ?|^\[([-\d ]*\d\d:\d\d:\d\d[.\d]*)\] ?", re.MULTILINE
+    r"^(\d\d?:\d\d:\d\d\.\d+) -?> ?|^\[([-\d ]*\d\d:\d\d:\d\d[.\d]*)\] ?", re.MULTILINE
 )
 
 

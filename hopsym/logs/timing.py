@@ -19,11 +19,12 @@ def timed(table: Columns, given: float | None, system: System | None) -> Columns
     if not table.columns:
         raise InputError("it has none of the system's signals, and no time column.")
     if counts is None:
-        counts = np.arange(max(map(len, table.columns.values())), dtype=float)
+        counts = np.arange(table.rows, dtype=float)
         given = given or _specs_step(system)
     if stated and (not given or np.isclose(given, stated.size, rtol=1e-6, atol=0)):
         time = _multiples(counts, stated.size, stated.start)
-        notes = [f"the rows are {stated.size:.10g} apart, by the file's {stated.heading}."]
+        start = f", and start at {time[0]:.10g}" if time[0] else ""
+        notes = [f"the rows are {stated.size:.10g} apart, by the file's {stated.heading}{start}."]
     else:
         step = given or usual_step(system)
         assert step, "the request would have insisted on a time column"

@@ -10,7 +10,8 @@ from hopsym import limits
 from hopsym.errors import InputError, quoted, suggestion
 from hopsym.logs.arrays import Column, matrix_columns, read_columns
 from hopsym.logs.cells import Columns
-from hopsym.logs.headings import Request
+from hopsym.logs.clocks import is_clock
+from hopsym.logs.headings import TIME, Request
 
 _DATA = ("values", "Data", "data")
 _LABELS = ("label", "Name", "name")
@@ -22,19 +23,21 @@ class Closed(str):
 
 def read_tree(tree: Mapping[str, Any], request: Request) -> Columns:
     """Read dicts, lists and arrays. A single matrix may be named by `header`."""
-    columns = []
+    request, columns = replace(request, is_nested=True), []
     for column in _children("", tree, True):
         columns.append(column)
         limits.check_limit(len(columns), limits.LOG_VARIABLES, "variables and columns")
     closed = list(dict.fromkeys(c.values for c in columns if isinstance(c.values, Closed)))
     columns = [column for column in columns if not isinstance(column.values, Closed)]
     if request.part:
-        columns = _part(columns, request.part)
+        columns = _part(columns, request)
     matrices = [c.values for c in columns if c.is_listed and np.ndim(c.values) == 2]
     if request.header is not None and len(matrices) == 1:
         rows, width = matrices[0].shape
         by_rows = rows == len(request.header) != width  # as Simulink's To File block writes
-        columns = matrix_columns(matrices[0].T if by_rows else matrices[0], request.header)
+        named = matrix_columns(matrices[0].T if by_rows else matrices[0], request.header)
+        is_timed = TIME in request.matches(request.header)
+        columns = named + [c for c in columns if not is_timed and is_clock(c.heading, request)]
     else:
         columns = [
             c._replace(is_listed=c.is_listed and np.ndim(c.values) == 1 < np.size(c.values))
@@ -42,20 +45,25 @@ def read_tree(tree: Mapping[str, Any], request: Request) -> Columns:
         ]
         columns.sort(key=lambda column: not column.is_listed)  # positions count what is listed
     try:
-        table = read_columns(columns, replace(request, is_nested=True))
+        table = read_columns(columns, request)
     except InputError as error:
         raise InputError("\n".join([str(error), *closed])) from None
     return replace(table, notes=(*table.notes, *closed)) if request.is_survey else table
 
 
-def _part(columns: list[Column], part: str) -> list[Column]:
-    """Keep one struct or matrix, and the single numbers above it, such as the step."""
+def _part(columns: list[Column], request: Request) -> list[Column]:
+    """Keep one struct or matrix and, if it has no time or step, the nearest above it."""
+    part = request.part
     inside = [column for column in columns if f"{column.heading}.".startswith(f"{part}.")]
     if not inside:
         parents = [c.heading.rpartition(".")[0] for c in columns if c.is_listed]
         hint = suggestion(part, list(filter(None, dict.fromkeys(parents))))
         raise InputError(f"there is no struct or matrix {quoted(part)}. {hint}")
-    return inside + [c for c in columns if "." not in c.heading and np.ndim(c.values) == 0]
+    while part and not any(is_clock(c.heading, request) for c in inside if c.values is not None):
+        part = part.rpartition(".")[0]
+        above = (c for c in columns if c.heading.rpartition(".")[0] == part)
+        inside += [c for c in above if np.ndim(c.values) == 0 or is_clock(c.heading, request)]
+    return inside
 
 
 def _walk(path: str, node: Any, is_listed: bool) -> Iterator[Column]:

@@ -54,6 +54,13 @@ def test_a_file_that_cannot_be_read_as_it_is_is_still_listed(command, file, cont
     assert survey(file).to_dict()["signals"][-1]["max"] == 4
 
 
+@pytest.mark.parametrize("span", [":50%", ":#3"])
+def test_rows_are_cut_without_a_time(file, span):
+    file.write_text("u\n1\n2\n3\n4\n")
+    keys = survey(f"{file}@{span}").to_dict()
+    assert (keys["rows"], keys["signals"][0]["max"]) == (2, 2)
+
+
 def test_the_picture_has_each_signal_or_those_chosen(file):
     flow, level = draw_signals(survey(file)).axes
     assert flow.get_ylabel() == "flow [l/s]" and len(flow.patches) == 1

@@ -104,6 +104,10 @@ STRUCTS = {
     "paths": ({"b": OTHER, "a": {"run": RUN}}, "", {"u": "a.run.u", "y": "run.y"}),
     "a part": ({"val": OTHER, "est": RUN}, "@est", {}),
     "a part under a step": ({"est": {"u": U, "y": Y}, "val": OTHER, "Ts": 0.5}, "@est", {}),
+    "a part under a time": ({"est": {"u": U, "y": Y}, "val": OTHER, "t": T}, "@est", {}),
+    "a part under two steps": ({"a": {"b": {"u": U, "y": Y}, "Ts": 0.5}, "Ts": 9}, "@a.b", {}),
+    "a horizon and a state": ({"u": U, "y": Y, "Ts": 0.5, "T": 10, "x0": 7}, "", {}),
+    "limits of the same names": (RUN | {"most": {"u": 10, "y": 3}}, "", {}),
     "the nearer time": ({"t": 3 * T, "a": {"u": U, "y": Y, "Ts": 0.5}}, "", {}),
     "a step": ({"u": U, "y": Y, "Ts": 0.5}, "", {}),
     "a rate": ({"u": U, "y": Y, "fs": 2}, "", {}),
@@ -157,6 +161,34 @@ def test_signals_of_different_clocks_are_not_paired(tmp_path, variables):
     save_classic(tmp_path / "run.mat", variables)
     with pytest.raises(hs.InputError, match=r"could each be time|The choices are a\.Ts and b\.Ts"):
         hs.read_log(tmp_path / "run.mat", PLANT)
+
+
+def test_a_time_from_another_struct_gets_a_note(tmp_path):
+    save_classic(path := tmp_path / "run.mat", {"a": {"u": U, "y": Y}, "b": {"t": T}})
+    assert "the time is b.t" in hs.read_log(path, PLANT).notes[0]
+    save_classic(path, {"a": RUN})
+    assert hs.read_log(path, PLANT).notes == ()
+
+
+@pytest.mark.parametrize("clock", [{"tout": T}, {"Ts": 0.5}])
+def test_a_matrix_that_a_header_names_keeps_the_time_beside_it(tmp_path, clock):
+    save_classic(path := tmp_path / "run.mat", {"yout": np.c_[U, Y]} | clock)
+    assert_expected(hs.read_log(path, PLANT, header=["u", "y"]))
+
+
+def test_an_error_points_to_the_part_whose_positions_count(tmp_path):
+    save_classic(path := tmp_path / "my run.mat", {"a": OTHER, "b": {"t": T, "u": U}})
+    with pytest.raises(hs.InputError) as error:
+        hs.read_log(f"{path}@b", PLANT)
+    assert f'`hopsym show "{path}@b"`' in str(error.value)
+
+
+def test_parquets_nulls_are_missing_and_its_decimals_are_numbers(tmp_path):
+    texts = pa.array([None, "0.3", None, "1.1", "2"])
+    table = pa.table({"t": T, "u": U, "y": texts, "d": texts.cast(pa.decimal128(6, 2))})
+    parquet.write_table(table, path := tmp_path / "run.parquet")
+    for values in (hs.read_log(path, PLANT)["y"], hs.read_log(path)["d"]):
+        assert_array_equal(values, [np.nan, 0.3, np.nan, 1.1, 2])
 
 
 def test_version_73_reaches_into_no_other_file(tmp_path):

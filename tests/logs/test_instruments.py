@@ -45,6 +45,9 @@ LAYOUTS = {
     "a step in the header": ("u,y,t0 =0.0e+00, tInc = 2.5e-01,\n" + rows("{u},{y},,"), {}),
     "a step in a comment": ("# Ts = 0.25 s\n# u y\n" + rows("{u} {y}"), {}),
     "a rate in a title": ("Sample rate: 4 Hz\nu;y\n" + rows("{u};{y}"), {}),
+    "a step with its unit": ("Ts = 0.25 [s]\nu,y\n" + rows("{u},{y}"), {}),
+    "a date is no start": ("Start,2024-03-05\ndt,0.25\nu,y\n" + rows("{u},{y}"), {}),
+    "a temperature is no start": ("T0,25\ndt,0.25\nu,y\n" + rows("{u},{y}"), {}),
     "a step that is given": ("t,u,y\n" + rows("7,{u},{y}"), {"time": "step:0.25"}),
     "a word before the first row": (TRACES, {"time": "#2"}),
     "row names": ('"time","u","y"\n' + rows('"{n}",{t},{u},{y}'), {}),
@@ -63,6 +66,8 @@ LAYOUTS = {
         "10:20:29.9 -> t\tu\ty\n" + rows("10:20:30.0 -> {t}\t{u}\t{y}"),
         {},
     ),
+    "another monitor": (rows("{clock} > {u},{y}"), POSITIONS),
+    "labels after a boot loader's": ("load:4,len:4\n" * 2 + rows("t:{t},u:{u},y:{y}"), {}),
     "a terminal's stamps": (rows("[2024-03-05 {clock}] {u};{y}"), POSITIONS),
     "labels": (rows("t:{t},u:{u},y:{y}"), {}),
     "labels with units": ("PID v2, Kp=3\n" + rows("t = {t}s | u = {u} % | y = {y}°C"), {}),
@@ -110,10 +115,31 @@ def test_a_scopes_count_is_scaled_and_shifted(read):
     counts = "".join(f"{k + 8},{u},{y}\n" for k, (u, y) in enumerate(zip(U, Y, strict=True)))
     log = read(SCOPE.replace("0.000000e+00", "-5") + counts, PLANT, columns=CHANNELS)
     assert_expected(log, start=-3)
-    assert "0.25 apart, by the file's Increment" in log.notes[0]
+    assert "0.25 apart, by the file's Increment, and start at -3" in log.notes[0]
 
 
-@pytest.mark.parametrize("title", ["dt = 10 ms", "dt,0.1\nfs,20", "dt: 1,000", "Ts,0", "max dt,1"])
+def test_an_increment_in_a_title_scales_no_time(read):
+    assert_array_equal(read("Increment,5\nt,u,y\n" + rows("{k},{u},{y}"), PLANT).time, 4 * T)
+
+
+def test_titles_may_come_again_with_the_header(read):
+    header, lines = "X_Value\tu\ty", rows("{t}\t{u}\t{y}").splitlines(keepends=True)
+    first = labview(header, "{t}\t{u}\t{y}").removesuffix("".join(lines[6:]))
+    second = f"\t\nChannels\t2\t\t\nSamples\t6\t6\t\n{header}\tComment\n" + "".join(lines[6:])
+    assert_expected(log := read(first + second, PLANT))
+    assert "lines 24 and 25: left out as titles" in log.notes[0]
+    with pytest.raises(hs.InputError, match="line 23: 2 cells"):
+        read(f"{first}1.4\t7\n{second}", PLANT)
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        *("dt,0.1\nfs,20", "dt: 1,000", "fs = 10 000 Hz", "Ts,0", "max dt,1", "Delta_X,0.25,0.5"),
+        *("dt = 10 ms", "dt = 10 [ms]", "dT = 5 °C", "Sample rate: 10 sec", "Sample rate [s],10"),
+        *("Ts = 1/4", "dt = 2.5*10^-1"),
+    ],
+)
 def test_a_step_in_doubt_is_not_used(read, title):
     with pytest.raises(hs.InputError, match="no column 'time'"):
         read(f"{title}\nu,y\n" + rows("{u},{y}"), PLANT)
@@ -145,7 +171,7 @@ def test_stray_lines_among_labels_get_a_note_and_bad_values_an_error(read):
     log = read("".join([*lines[:4], "Sensor 2 lost\n", "u:1,y:2u:3,u:4\n", *lines[4:]]), SAMPLED)
     assert_expected(log)
     assert "lines 5 and 6: left out" in log.notes[0]
-    for value in ("ovf", "1,5", "1.2.3"):
+    for value in ("ovf", "1,5", "1.2.3", "0x1F"):
         with pytest.raises(hs.InputError, match=r"line 5: y is .*, not a number"):
             read("".join([*lines[:4], f"u:1,y:{value}\n", *lines[4:]]), SAMPLED)
 

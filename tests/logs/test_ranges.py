@@ -42,6 +42,12 @@ def test_a_file_with_such_a_name_is_read_whole(file):
     assert len(hs.read_log(f"{file}@2")) == 3 and len(hs.read_log(f"{file}@2@1:")) == 2
 
 
+def test_a_folder_is_not_taken_for_the_file_of_a_name(tmp_path):
+    (tmp_path / "run").mkdir()
+    with pytest.raises(hs.InputError, match="No such file"):
+        hs.read_log(tmp_path / "run@20Hz.csv")
+
+
 def test_only_faults_within_the_range_count_and_they_keep_their_lines(tmp_path, tank):
     (file := tmp_path / "run.csv").write_text("t,flow,level\n0,,1\n1,1,1\n2,1,1\n3,1,inf\n")
     assert len(hs.read_log(f"{file}@1:3", tank)) == 2
