@@ -102,6 +102,8 @@ def load_parquet(path: Path) -> dict[str, Any]:
 def _parquet_values(column: Any) -> np.ndarray:
     if str(column.type).startswith("decimal"):
         column = column.cast("string").cast("float64")  # the direct cast is off in the last digit
-    values = column.to_numpy()
+    values: np.ndarray = column.to_numpy()
     # In a dictionary of texts, pyarrow would fill each null with another row's text.
-    return np.where(column.is_null(), None, values) if values.dtype == object else values
+    if values.dtype == object:
+        values[column.is_null().to_numpy()] = None
+    return values

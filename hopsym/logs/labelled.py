@@ -18,28 +18,30 @@ _LABEL = rf"{_WORD}(?: {_WORD}){{0,3}}(?: \d(?=: ))?(?: ?[\[(][^\[\]()]{{1,20}}[
 # All of a stamp or a damaged number is taken, so that its start cannot pass for the value.
 _NUMERAL = r"(?!0x)[-+]?\.?\d(?:(?:[-+\d.,:/]|[T ](?=\d\d:\d\d:))*\d)?(?:e[-+]?\d+)?"
 _VALUE = rf"{_NUMERAL}|-?\w++(?! *[:=])"
-_UNIT = r"(?: (?:[mµkch]?(?:[VAWsmg]|Hz|Pa|bar)|[CFK]|rpm|deg|rad)(?= \w))?"  # and not a label
+_UNITS = r"(?:[munµkch]?(?:[VAWsmgΩ]|Hz|Pa|bar|Ohm)|°?[CFK]|rpm|deg|rad)\b(?! *[:=])"
 _PAIR = re.compile(
-    rf"""(?<![\w.%°/])({_LABEL})["']? *[:=]\s*["']?({_VALUE}){_UNIT}""", re.IGNORECASE
+    rf"""(?<![\w.%°/])({_LABEL})["']? *[:=]\s*["']?({_VALUE})"""
+    rf"(?=(?: ?({_UNITS}))?)(?: \3(?= \w))?",  # a unit is no part of the next label
+    re.IGNORECASE,
 )
 _PUNCTUATION = " \t\n,;|>{\"'[]"
 
 
-def _fields(line: str) -> list[tuple[str, str]]:
-    """Split a line into labels and values. A leading stamp or number has the empty label."""
+def _fields(line: str) -> list[tuple[str, str, str]]:
+    """Split a line into labels, values and units. A leading stamp or number has the empty label."""
     if not (first := _PAIR.search(line)):
         return []
     # A list such as 1,2 is no number, and must not pass for one with a decimal comma.
-    pairs = [(label, value.replace(",", ", ")) for label, value in _PAIR.findall(line)]
+    pairs = [(label, value.replace(",", ", "), unit) for label, value, unit in _PAIR.findall(line)]
     lead = line[: first.start()].partition("->")[0].strip(_PUNCTUATION)
     if is_stamp(lead) or re.fullmatch(r"\d+\.?\d*", lead):
-        return [("", lead), *pairs]
+        return [("", lead, ""), *pairs]
     return [] if re.search(r"\d", lead) else pairs
 
 
 def labels_in(head: Sequence[str]) -> list[str]:
     """List the labels that keep coming, if most of the later lines have any."""
-    lines = [dict(_fields(line)) for line in head if line.strip()[:1] not in "#"]
+    lines = [{f[0]: f for f in _fields(line)} for line in head if line.strip()[:1] not in "#"]
     later = lines[len(lines) // 2 :]
     if 2 * sum(map(bool, later)) <= len(later):
         return []
@@ -52,41 +54,44 @@ def labels_in(head: Sequence[str]) -> list[str]:
 
 def read_labelled(lines: Iterable[str], labels: list[str], request: Request) -> Columns:
     strays: list[int] = []
-    joined: list[int] = []
-    rows = _records(lines, labels, strays, joined)
+    doubts: dict[str, str] = {}
+    rows = _records(lines, labels, strays, doubts)
     head = list(islice(rows, HEAD_ROWS))
     header = [(head[0][0], labels)] if head and request.header is None else []
     table = find_layout([*header, *head], request, "line").read(chain(head, rows))
     notes = left_out("line", sorted(strays), "lacking the usual labels")
-    if joined:
-        notes.append(
-            f"line {joined[0]}: its values are joined to the row above. "
-            "If a sample starts here or further down, remove the lines before it."
-        )
-    return replace(table, notes=(*table.notes, *notes))
+    return replace(table, notes=(*table.notes, *notes, *doubts.values()))
 
 
 def _records(
-    lines: Iterable[str], labels: list[str], strays: list[int], joined: list[int]
+    lines: Iterable[str], labels: list[str], strays: list[int], doubts: dict[str, str]
 ) -> Iterator[Row]:
     """Yield rows, each of which runs until a label comes again. The first and last may be cut."""
     record: dict[str, str] = {}
+    units: dict[str, str] = {}
     numbers: list[int] = []
     previous: set[str] | None = None
     for number, line in enumerate(lines, start=1):
         pairs = [pair for pair in _fields(line) if pair[0] in labels]
-        fields = dict(pairs)
+        fields = {label: value for label, value, _ in pairs}
         if len(fields) < len(pairs) or not any(fields) or line.lstrip().startswith("#"):
             strays += [number] if re.search(r"\d", line) else []
             continue
+        for label, _, unit in pairs:
+            if unit and units.setdefault(label, unit) != unit:
+                change = f"the unit of {label} changes from {units[label]} to {unit}"
+                doubts.setdefault(label, f"line {number}: {change}, and is not converted.")
         if any(label in record for label in fields if label):
             if previous is None and record.keys() < fields.keys():
                 strays += numbers
             else:
                 yield numbers[0], [record.get(label, "") for label in labels]
             previous, record, numbers = set(record), {}, []
-        elif record and not joined:
-            joined.append(number)
+        elif record and "" not in doubts:
+            doubts[""] = (
+                f"line {number}: its values are joined to the row above. "
+                "If a sample starts here or further down, remove the lines before it."
+            )
         record = fields | record
         numbers.append(number)
     if previous and set(record) < previous:

@@ -176,6 +176,12 @@ def test_stray_lines_among_labels_get_a_note_and_bad_values_an_error(read):
             read("".join([*lines[:4], f"u:1,y:{value}\n", *lines[4:]]), SAMPLED)
 
 
+def test_a_label_whose_unit_changes_gets_a_note(read):
+    log = read("u: 1 V y: 800 mV\nu: 1 V y: 900 mV\nu: 2 V y: 1.1V\n", SAMPLED)
+    (note,) = log.notes
+    assert "line 3: the unit of y changes from mV to V" in note
+
+
 def test_a_heading_goes_before_a_position_and_a_position_before_a_loose_name(read):
     assert read("t,a,b,#2\n0,1,2,3\n1,1,2,3\n", None, columns={"u": "#2"})["u"][0] == 3
     with pytest.raises(hs.InputError, match="no column 'time'"):
