@@ -32,6 +32,10 @@ def timed(table: Columns, given: float | None, system: System | None) -> Columns
         if stated:
             other = f"{stated.size:.10g} by the file's {stated.heading}"
             notes = [f"the rows are {step:.10g} apart as given, and not {other}."]
+        elif not given:
+            notes = [
+                f"it has no time column, so the rows count as {step:.10g} apart, as in training."
+            ]
     columns = table.columns | {TIME: time}
     return replace(table, columns=columns, step=None, notes=(*table.notes, *notes))
 

@@ -20,6 +20,7 @@ WANTED: dict[str, Any] = {"color": "black", "linewidth": 0.9, "linestyle": "--"}
 _BINS = 2000  # more than a panel has pixels
 _LARGEST = 1e150  # matplotlib's own arithmetic overflows near the largest floats
 _FAR = 10  # times the largest pole; a zero beyond it would crowd the others into a dot
+_OUTAGE = 4  # usual distances between known values, beyond which a line is broken
 _MOST_LETTERS = 12
 _STEPS = {"lm": "iteration", "ga": "generation", "spsa": "iteration"}
 
@@ -27,14 +28,18 @@ _STEPS = {"lm": "iteration", "ga": "generation", "spsa": "iteration"}
 def trace(axes: Axes, time: np.ndarray, values: np.ndarray, **style: Any) -> None:
     """Draw a signal. Of a long one, only the extremes of each short stretch can be seen."""
     known = np.abs(values) < _LARGEST
-    time, values = time[known], values[known]
+    time, values, skips = time[known], values[known], np.diff(np.flatnonzero(known))
+    outages = time[1:][skips > _OUTAGE * np.median(skips)] if len(skips) else time[:0]
     if (width := len(values) // _BINS) > 2:
         starts = np.arange(0, len(values) - width + 1, width)
         bins = values[: starts[-1] + width].reshape(-1, width)
         rest = np.arange(starts[-1] + width - 1, len(values))
         kept = np.unique(np.r_[0, starts + bins.argmin(axis=1), starts + bins.argmax(axis=1), rest])
         time, values = time[kept], values[kept]
-    axes.plot(time, values, **style)
+    breaks = time.searchsorted(outages)
+    axes.plot(
+        np.insert(time * 1.0, breaks, np.nan), np.insert(values * 1.0, breaks, np.nan), **style
+    )
 
 
 def label(axes: Axes, across: str, up: str) -> None:
