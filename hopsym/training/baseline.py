@@ -20,7 +20,7 @@ from hopsym.training.progress import Progress
 from hopsym.training.starts.linear import FEW_STATES, LinearFit, Pattern, fit_linear
 
 
-def linear_runs(system: System, logs: Sequence[Log]) -> tuple[Simulation, ...]:
+def linear_runs(system: System, logs: Sequence[Log], warmup: int) -> tuple[Simulation, ...]:
     """Fit a continuous linear model with as many states, up to 8, and run it on the same logs.
 
     It has the system's dead times, and a direct term where a measured signal reads an input.
@@ -30,8 +30,9 @@ def linear_runs(system: System, logs: Sequence[Log]) -> tuple[Simulation, ...]:
         fixed = (replace(p, free=False) if p.role == Role.DELAY else p for p in system.parameters)
         task = prepare(replace(system, parameters=tuple(fixed)), logs)
         linear = _of_order(task, max(min(len(system.states), FEW_STATES), signals))
-        task, options = linear.task, Options(jobs=1)
-        outcome = Multistart(task, options, Progress()).run((linear.problem, linear.candidate))
+        task, options = linear.task, Options(jobs=1, restarts=1)
+        trainer = Multistart(task, options, Progress(), warmup=warmup)
+        outcome = trainer.or_with_fewer_states(trainer.run((linear.problem, linear.candidate)))
         model = task.model(outcome.problem, outcome.candidate, options)
         starts = initial_states(task, outcome.problem, outcome.candidate)
     return fitted_runs(model, logs, starts, outcome.problem)

@@ -138,7 +138,7 @@ class Fit(Result):
     @cached_property
     def linear(self) -> tuple[Simulation, ...]:
         """A linear model's runs: on the training logs, then on the test logs."""
-        runs = linear_runs(self.system, self.logs)
+        runs = linear_runs(self.system, self.logs, self.warmup)
         return (
             *runs,
             *(free_run(runs[0].system, log, self.warmup) for log in self.test_logs),

@@ -85,9 +85,9 @@ class Multistart:
             model = task.model(outcome.problem, outcome.candidate, self.options)
             if not (task.system.continuous_lure and Requirements(task).lost_gain(model)):
                 break
-        return self._or_with_fewer_states(outcome) if start is None else outcome
+        return self.or_with_fewer_states(outcome) if start is None else outcome
 
-    def _or_with_fewer_states(self, outcome: Outcome) -> Outcome:
+    def or_with_fewer_states(self, outcome: Outcome) -> Outcome:
         """Do without a spare state, if no warm-up can find its initial value."""
         fewer = with_idle_state(self.task) if self.task.system.continuous_lure else None
         if fewer is None or not self.safe:
