@@ -25,7 +25,7 @@ RULES = {
     "Back to the free run": ("posterior.Posterior.is_noise", True),
     "Likeliest prior": ("multistart.refining._with_likeliest_prior", lambda _, p: p.descent),
     "Start at rest": ("multistart.refining._rests", lambda *_: ()),
-    "Straight network": ("multistart.trainer.bent_or_straight", lambda _, bent, __: bent),
+    "Straight network": ("multistart.trainer.bent_or_straight", lambda _, bent, *__: bent),
     "Stable from the first step": ("multistart.trainer.STABILITY", frozenset()),
     "First rows weighted": ("multistart.trainer.with_first_rows_weighted", lambda _: None),
     "Idle states": ("multistart.trainer.with_idle_state", lambda _: None),

@@ -198,6 +198,8 @@ def fit_linear(task: Task, pattern: Pattern, windows: Problem, used: int) -> Lin
         for guess in _guesses(task, used, late):
             fit = LinearFit(linear, problem, start).with_weights(_padded(task, *guess, order))
             substeps = 1 if max(abs(fit.poles)) * problem.step < 1 else 2
+            # Near the Nyquist rate, long steps would damp a model that is really unstable.
+            substeps = 4 if task.signals.rate * problem.step >= 1 else substeps
             stepped = replace(problem, substeps=substeps)
             descent = Descent(Objective(stepped, PENALTY), fit.candidate).run(6)
             tried.append(
