@@ -35,7 +35,7 @@ def linear_runs(system: System, logs: Sequence[Log], warmup: int) -> tuple[Simul
         outcome = trainer.or_with_fewer_states(trainer.run((linear.problem, linear.candidate)))
         model = task.model(outcome.problem, outcome.candidate, options)
         starts = initial_states(task, outcome.problem, outcome.candidate)
-    return fitted_runs(model, logs, starts, outcome.problem)
+    return fitted_runs(model, logs, starts, outcome.problem.pasts)
 
 
 def _of_order(task: Task, order: int) -> LinearFit:

@@ -39,12 +39,12 @@ class Outcome:
 
 
 def fitted_runs(
-    model: System, logs: Sequence[Log], initial_states: np.ndarray, problem: Problem
+    model: System, logs: Sequence[Log], initial_states: np.ndarray, pasts: np.ndarray | None
 ) -> tuple[Simulation, ...]:
-    pasts = [None] * len(logs) if problem.pasts is None else problem.pasts
+    each = [None] * len(logs) if pasts is None else pasts
     return tuple(
         run_from(model, log, start, past=past)
-        for log, start, past in zip(logs, initial_states, pasts, strict=True)
+        for log, start, past in zip(logs, initial_states, each, strict=True)
     )
 
 

@@ -34,7 +34,7 @@ from hopsym.training.baseline import linear_runs
 from hopsym.training.multistart.stages import NEGLIGIBLE
 from hopsym.training.options import METHODS, Options
 from hopsym.training.outcome import fitted_runs
-from hopsym.training.posterior import Posterior, information_criterion
+from hopsym.training.posterior import information_criterion
 from hopsym.training.validation.percent import score_cells
 from hopsym.training.validation.report import Validation
 
@@ -68,6 +68,10 @@ class Fit(Result):
         That on new rows like the training logs', since some of their noise has been fitted.
     held_back_nmse : float or None
         The same, for a network under the default method.
+    determined : float
+        How many unknowns the data decide, rather than the penalty.
+    pasts : ndarray or None
+        (logs, inputs): how far a late input was found to be from its first value before the log.
     before : tuple of Simulation
         In a refit, the earlier model's runs: on the training logs, then on the test logs.
     earlier : System or None
@@ -116,7 +120,10 @@ class Fit(Result):
     is_free_run: bool
     resting_logs: str
     earlier: System | None
-    _posterior: Posterior
+    expected_nmse: float
+    held_back_nmse: float | None
+    determined: float
+    pasts: np.ndarray | None
     outliers: dict[str, list[int]] = field(default_factory=dict)
 
     @property
@@ -129,7 +136,7 @@ class Fit(Result):
 
     @cached_property
     def runs(self) -> tuple[Simulation, ...]:
-        return fitted_runs(self.system, self.logs, self.initial_states, self._posterior.problem)
+        return fitted_runs(self.system, self.logs, self.initial_states, self.pasts)
 
     @cached_property
     def tests(self) -> tuple[Simulation, ...]:
@@ -164,17 +171,7 @@ class Fit(Result):
         ]
         with np.errstate(all="ignore"):
             noise = Noise.fitted(errors, known, ORDER, NEGLIGIBLE)
-            return information_criterion(noise, known, self._posterior.determined.sum())
-
-    @cached_property
-    def expected_nmse(self) -> float:
-        with np.errstate(all="ignore"):
-            return self._posterior.expected_nmse
-
-    @property
-    def held_back_nmse(self) -> float | None:
-        has_prior = self._posterior.problem.parameters.prior_weight.any()
-        return self.expected_nmse if has_prior and self.method == "lm" else None
+            return information_criterion(noise, known, self.determined)
 
     @cached_property
     def validation(self) -> Validation:

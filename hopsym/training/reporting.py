@@ -25,6 +25,7 @@ def reported(task: Task, options: Options, outcome: Outcome, tests: list[Log], w
     model, notes = _checked(task, options, outcome)
     constants = [] if model.network else [p.name for p in task.unknowns if not p.prior_weight]
     errors = dict(zip(names, _errors(task, options, outcome), strict=True)) if constants else {}
+    expected, determined = _expected(outcome)
     return Fit(
         system=model,
         options=options,
@@ -34,7 +35,10 @@ def reported(task: Task, options: Options, outcome: Outcome, tests: list[Log], w
         initial_states=initial_states(task, problem, candidate),
         history=np.array(outcome.history),
         trained_nmse=problem.loss(candidate),
-        _posterior=outcome.searched or outcome.posterior,
+        expected_nmse=expected,
+        held_back_nmse=expected if task.has_prior and options.method == "lm" else None,
+        determined=determined,
+        pasts=problem.pasts,
         why_not_stable=outcome.why_not_stable,
         standard_errors={name: float(errors[name]) for name in constants},
         remarks=(*([] if outcome.keeps_earlier else task.signals.notes), *outcome.notes, *notes),
@@ -42,6 +46,15 @@ def reported(task: Task, options: Options, outcome: Outcome, tests: list[Log], w
         earlier=task.system if task.is_refit else None,
         is_free_run=options.horizon == "free-run" and problem.has_rows_of(task.problem),
     )
+
+
+def _expected(outcome: Outcome) -> tuple[float, float]:
+    """Return the NMSE on new rows, and the unknowns that were fitted. Without a prior, all were."""
+    if searched := outcome.searched:
+        return searched.expected_nmse, float(searched.determined.sum())
+    problem, unknowns = outcome.problem, len(outcome.problem.ranges.size)
+    optimism = (problem.count + unknowns) / max(problem.count - unknowns, 1)
+    return optimism * problem.loss(outcome.candidate), unknowns
 
 
 def _errors(task: Task, options: Options, outcome: Outcome) -> np.ndarray:

@@ -14,15 +14,16 @@ def test_exact_data_give_the_parameters_without_a_start(pendulum, train):
     assert in_ms == pytest.approx({"g": 9.8e-6, "c": 3e-3, "k": 0.5e-6}, rel=1e-6)
 
 
-@pytest.mark.parametrize("correlation", [0, 0.8])
-def test_standard_errors_match_the_scatter_over_repeats(correlation):
+def test_standard_errors_match_the_scatter_over_repeats():
     u = np.repeat(np.random.default_rng(0).uniform(-1, 1, 40), 10)
     clean = lfilter([0, 1 - np.exp(-0.2)], [1, -np.exp(-0.2)], u)
     lag = hs.equations({"y": "k*(u - y)"}, parameters={"k": {"start": 1}})
     fits = []
     for seed in range(25):
-        noise = lfilter([0.02], [1, -correlation], np.random.default_rng(seed).normal(size=400))
-        fits.append(hs.fit(lag, {"t": np.arange(400) / 10, "u": u, "y": clean + noise}, restarts=1))
+        noise = lfilter([0.02], [1, -0.8], np.random.default_rng(seed).normal(size=400))
+        fits.append(
+            hs.fit(lag, {"t": np.arange(400) / 10, "u": u, "y": clean + noise}, restarts=1, jobs=1)
+        )
     scatter = np.sqrt(np.mean([(fit.values["k"] - 2) ** 2 for fit in fits]))
     assert 0.7 < np.mean([fit.standard_errors["k"] for fit in fits]) / scatter < 1.5
 

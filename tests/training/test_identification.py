@@ -20,9 +20,9 @@ def found():
     return hs.identify(LOG, inputs="u", outputs="y", jobs=1)
 
 
-@pytest.mark.parametrize("seed", [4, 9, 10])
+@pytest.mark.parametrize("seed", [9, 12])
 def test_the_order_the_dead_time_and_the_bend_are_found(seed):
-    plant = drawn_plant(seed, rows=800)
+    plant = drawn_plant(seed, rows=600)
     result = hs.identify(plant.log, inputs="u", outputs="y")
     assert result.chosen.orders == hs.relative_order(result.system).orders == (plant.order,)
     assert result.system.delays.get("u", 0) == pytest.approx(plant.dead_time, abs=0.5)

@@ -181,3 +181,10 @@ def test_dropouts_beside_an_inputs_steps_leave_too():
     result = fit(spoiled(log, rows, log["y"][rows] + 0.03))
     assert result.outliers == {"the log": rows}
     assert result.values["a"] == pytest.approx(-np.log(0.9), rel=1e-5)
+
+
+def test_a_sentinel_just_after_a_short_step_does_not_condemn_the_step():
+    u = np.repeat(np.random.default_rng(0).uniform(-1, 1, 60), 5)
+    u[95:100] = 1.5
+    log = spoiled(response(u), 100, -999)
+    assert hs.fit(LAG, log, restarts=1).outliers == {"the log": [100]}

@@ -111,9 +111,10 @@ class Screened:
         for cells in _alike(offsets):
             rows = _rows(cells)
             # A suspect measurement just after them may be their response, or a fault of its own.
-            trials = (aside & ~cells & ~(suspect & after(rows, RUN)[:, None]), aside & ~cells)
-            judged = ((self._evidence(trial, aside), trial) for trial in trials)
-            found, trial = max(judged, key=lambda pair: pair[0])
+            trial = aside & ~cells & ~(suspect & after(rows, RUN)[:, None])
+            found = self._evidence(trial, aside)
+            if found <= 0 and self._evidence(aside & ~cells, aside) > 0:
+                found, trial = 1, aside & ~cells
             # The regression is blind to a response that is itself a spike.
             is_ignored = far[cells].all() and not suspect[after(rows, LAGS)].any()
             if found > 0 or (found == 0 and not is_ignored):
