@@ -113,8 +113,9 @@ class Screened:
             # A suspect measurement just after them may be their response, or a fault of its own.
             trial = aside & ~cells & ~(suspect & after(rows, RUN)[:, None])
             found = self._evidence(trial, aside)
-            if found <= 0 and self._evidence(aside & ~cells, aside) > 0:
-                found, trial = 1, aside & ~cells
+            otherwise = self._evidence(aside & ~cells, aside)
+            if otherwise > found and (otherwise > 0 or not far[cells].all()):
+                found, trial = otherwise, aside & ~cells
             # The regression is blind to a response that is itself a spike.
             is_ignored = far[cells].all() and not suspect[after(rows, LAGS)].any()
             if found > 0 or (found == 0 and not is_ignored):
