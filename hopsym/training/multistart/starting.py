@@ -11,14 +11,12 @@ import numpy as np
 from hopsym.numeric.problem import Problem, Segment
 from hopsym.numeric.simulation import state_problem
 from hopsym.numeric.warmup import estimate_state
-from hopsym.training.constraints.linearised import Linearised
 from hopsym.training.options import Options
 from hopsym.training.posterior import Posterior
 from hopsym.training.problem.task import Task
 
 PLAINLY = 3  # a ratio of NMSEs that is no matter of luck
 _STARTS = 4
-_SETTLING = 4  # time constants
 _LONG = 20  # warm-ups. A shorter log says too little of runs that start elsewhere.
 
 
@@ -45,15 +43,6 @@ def started_nmse(task: Task, posterior: Posterior, warmup: int) -> float:
             start = estimate_state(model, early)
             losses.append(replace(run, substeps=problem.substeps).loss(start))
     return max(float(np.mean(losses or 0)), posterior.nmse)
-
-
-def has_slow_mode(task: Task, posterior: Posterior) -> bool:
-    """Say whether some mode, amid the data, cannot settle within the logs."""
-    problem, candidate = posterior.problem, posterior.descent.candidate
-    rest = problem.trace(candidate, "states").mean(axis=0)
-    (jacobian,) = Linearised(task, ()).jacobian(candidate[None, : problem.varying], rest)
-    decays = abs(np.linalg.eigvals(np.nan_to_num(jacobian)).real)
-    return bool(decays.min() * task.signals.duration < _SETTLING)
 
 
 def _from_mean_state(problem: Problem, candidate: np.ndarray, warmup: int) -> float:

@@ -9,17 +9,14 @@ from hopsym.training.constraints.barrier import released
 from hopsym.training.constraints.requirements import STABILITY, Claims
 from hopsym.training.multistart.halving import SuccessiveHalving
 from hopsym.training.multistart.refining import Refined, refined
-from hopsym.training.multistart.stages import GROSS, Stages, reweighted
-from hopsym.training.multistart.starting import started_nmse
+from hopsym.training.multistart.stages import Stages, reweighted
 from hopsym.training.starts.guesses import from_linear_fit
 from hopsym.training.starts.linear import PENALTY
 
 _REACH = 3e-4  # of a neuron's argument: so little that training cannot find the bend again
 
 
-def bent_or_straight(
-    halving: SuccessiveHalving, bent: Refined, claims: Claims, warmup: int
-) -> Refined:
+def bent_or_straight(halving: SuccessiveHalving, bent: Refined, claims: Claims) -> Refined:
     """Take the network that is the best linear model, unless the data support a bend."""
     task, options = halving.stages.task, halving.stages.options
     may_bend = task.system.continuous_lure and task.in_neurons.any()
@@ -32,9 +29,6 @@ def bent_or_straight(
     if claims & STABILITY:
         descent = stages.settled(stages.constrained(descent, frozenset({"stable"})) or descent)
     line = refined(stages, descent, tunes_prior=False)
-    if line.posterior.nmse < GROSS * bent.posterior.expected_nmse:
-        # A lesser gain may be a drift, which the neurons follow only from the fitted state.
-        bent = replace(bent, started=started_nmse(task, bent.posterior, warmup))
     if bent.beats(line):
         return bent
     linear = replace(

@@ -33,7 +33,7 @@ from hopsym.training.constraints.requirements import (
 from hopsym.training.multistart.halving import EARLY_SHARE, SuccessiveHalving
 from hopsym.training.multistart.refining import Refined, refined, without
 from hopsym.training.multistart.stages import GROSS, NOTHING, Stages, ranked
-from hopsym.training.multistart.starting import has_slow_mode, started_nmse
+from hopsym.training.multistart.starting import PLAINLY, started_nmse
 from hopsym.training.multistart.straight import bent_or_straight
 from hopsym.training.options import Options
 from hopsym.training.outcome import Outcome
@@ -47,9 +47,7 @@ from hopsym.training.starts.guesses import Start
 
 MOST_UNKNOWNS = 5_000
 _LARGEST_INEQUALITY = 64  # states and neurons
-_IDLE = (
-    "a state is left unused, since it would only follow the drift of these logs. Fewer would do."
-)
+_IDLE = "a state is left unused, since no warm-up could find its initial value. Fewer would do."
 
 
 class Choice(NamedTuple):
@@ -80,7 +78,7 @@ class Multistart:
         for demanded in (require, (*require, ONE_SIGN)):
             choice = self._choose(survivors, self._constraint_sets(frozenset(demanded)))
             if start is None:
-                best = bent_or_straight(self._halving, choice.best, choice.claims, self.warmup)
+                best = bent_or_straight(self._halving, choice.best, choice.claims)
                 choice = choice._replace(best=best)
             choice = choice._replace(best=self._without_direct_term(choice.best))
             outcome = replace(self.finished(choice), keeps_sign=ONE_SIGN in demanded)
@@ -90,24 +88,18 @@ class Multistart:
         return self.or_with_fewer_states(outcome) if start is None else outcome
 
     def or_with_fewer_states(self, outcome: Outcome) -> Outcome:
-        """Do without a spare state that no warm-up can find, or that only follows a drift."""
-        task = self.task
-        fewer = with_idle_state(task) if task.system.continuous_lure else None
+        """Do without a spare state, if no warm-up can find its initial value."""
+        fewer = with_idle_state(self.task) if self.task.system.continuous_lure else None
         if fewer is None or not self.safe:
             return outcome
-        ours = self._judged(task, outcome)
-        is_fragile = ours.started > max(GROSS * ours.posterior.nmse, NOTHING)
-        if not (is_fragile or has_slow_mode(task, ours.posterior)):
+        started = started_nmse(self.task, outcome.posterior, self.warmup)
+        if started < max(GROSS * outcome.posterior.nmse, NOTHING):
             return outcome
         with suppress(NotReachedError):
             other = replace(self, task=fewer).run()
-            if not ours.beats(self._judged(fewer, other)):
+            if PLAINLY * started_nmse(fewer, other.posterior, self.warmup) < started:
                 return replace(other, notes=(_IDLE,))
         return outcome
-
-    def _judged(self, task: Task, outcome: Outcome) -> Refined:
-        posterior = outcome.searched or outcome.posterior
-        return Refined(posterior, posterior.score, started_nmse(task, posterior, self.warmup))
 
     def searched(self, warm: np.ndarray | None) -> Choice:
         """Search, with this candidate for the searched windows among the starts."""
