@@ -15,6 +15,7 @@ from hopsym.training.posterior import DECISIVE, Posterior
 from hopsym.training.problem.task import Task
 
 _ROUNDS = 3
+_CLOSE = 1e-4  # an NMSE: 1% of a signal's range
 _FARTHEST = 10  # the factor by which one round may change the penalty
 
 
@@ -40,7 +41,9 @@ class Refined:
     def _outruns(self, other: "Refined") -> bool:
         """A noise model can hide a smooth error from the score, but not from the free run."""
         ours = max(self.posterior.expected_nmse, self.started)
-        ratio = GROSS if other.posterior.is_noise else PLAINLY
+        # A disturbance can vary with the states too, but then no model comes close.
+        is_own_error = self.posterior.nmse < _CLOSE and not other.posterior.is_noise
+        ratio = PLAINLY if is_own_error else GROSS
         return max(other.posterior.nmse, other.started) > max(ratio * ours, NOTHING)
 
 
