@@ -201,3 +201,10 @@ def test_a_handful_of_rows_earns_no_trust(noisy, pendulum):
 def test_a_design_that_the_plant_contradicts_is_pointed_out(noisy):
     result = hs.fit(hs.hopfield(2, matrices={"W": [0, 0]}), noisy)
     assert "the linear model fits the training data better" in str(result)
+
+
+def test_an_assembly_of_sub_networks_does_not_overflow(spec):
+    train, unseen = manipulator_log(1), manipulator_log(2)
+    for seed in (0, 1, 3, 4534):
+        result = hs.fit(spec("interconnected"), train, test=unseen, separately=True, seed=seed)
+        assert not result.failed_runs and result.tests[0].nmse < 1e-2

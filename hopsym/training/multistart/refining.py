@@ -56,7 +56,7 @@ def refined(stages: Stages, descent: Descent, *, tunes_prior: bool) -> Refined:
     exact = replace(descent, objective=replace(descent.objective, floor=stages.enough / 10))
     if stages.task.is_underdetermined:  # the residuals then say nothing of the noise
         return Refined(Posterior(descent), Posterior(exact).score)
-    order = ORDER if stages.options.horizon == "free-run" else 0
+    order = ORDER if stages.models_noise and stages.options.horizon == "free-run" else 0
     best = _alternated(stages, with_likeliest_pasts(stages, exact), order, tunes_prior)
     score, steps = best.score, _step_tests(stages.task)
     if rests := _rests(best, stages.task.signals.rate, steps):

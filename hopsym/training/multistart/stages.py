@@ -30,6 +30,7 @@ POOR = 5e-3  # an NMSE that is a fair part of most signals' variance
 class Stages:
     task: Task
     options: Options
+    models_noise: bool = True
 
     def each(self, job: Callable[[Descent], T], descents: Iterable[Descent]) -> Iterator[T]:
         """Run on threads, or on whatever backend joblib has been switched to."""

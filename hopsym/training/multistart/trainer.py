@@ -64,7 +64,7 @@ class Multistart:
     options: Options
     progress: Progress
     safe: bool = True
-    """Whether to prefer a stable model where none is required."""
+    """Whether to prefer a stable model where none is required. Not so for a sub-network."""
     shoots: bool = True
     warmup: int = WARMUP
 
@@ -77,7 +77,8 @@ class Multistart:
             survivors = [self._stages.settled(self._halving.descent(*start))]
         for demanded in (require, (*require, ONE_SIGN)):
             choice = self._choose(survivors, self._constraint_sets(frozenset(demanded)))
-            if start is None:
+            # A sub-network's states have given units, in which its neurons cannot be straight.
+            if start is None and self.safe:
                 best = bent_or_straight(self._halving, choice.best, choice.claims)
                 choice = choice._replace(best=best)
             choice = choice._replace(best=self._without_direct_term(choice.best))
@@ -168,7 +169,9 @@ class Multistart:
         system = self.task.system
         if system.filters:
             return [required | {"stable"}]
-        optional = self.safe and not required & {"stable", "contracting"}
+        if not self.safe:  # a sub-network may integrate, but must not grow without bound
+            return [required | {BOUNDED}, required]
+        optional = not required & {"stable", "contracting"}
         if optional and system.continuous_lure:
             if not system.continuous_lure.C.rows:
                 return [required | {"stable"}, required]
@@ -249,7 +252,8 @@ class Multistart:
 
     @cached_property
     def _stages(self) -> Stages:
-        return Stages(self.task, self.options)
+        # The noise on a sub-network's inputs is added on purpose, and is not to be modelled.
+        return Stages(self.task, self.options, models_noise=self.safe)
 
     @cached_property
     def _halving(self) -> SuccessiveHalving:
