@@ -34,7 +34,7 @@ from hopsym.model.system import System, check_system
 from hopsym.results.docstrings import documented
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_STEP = "step:"
+STEP = "step:"
 
 
 class DataFrame(Protocol):
@@ -203,10 +203,10 @@ def request_for(
         is_time_named=bool(time),
         seeks_time=not (time or (system and (system.sampling.sample_time or set_dt(system)))),
     )
-    if not (time and time.startswith(_STEP)):
+    if not (time and time.startswith(STEP)):
         return request, None
     with suppress(ValueError):
-        if 0 < (step := float(time.removeprefix(_STEP))) < np.inf:
+        if 0 < (step := float(time.removeprefix(STEP))) < np.inf:
             return request.untimed(), step
     raise InputError(
         f"{quoted(time)} is no step. Give a positive number, as in {step_option(0.1)}."

@@ -44,5 +44,4 @@ def _of_order(task: Task, order: int) -> LinearFit:
     reads = [[u in symbols_in([y]) for u in system.inputs] for y in system.measured.values()]
     links, driven = np.ones((order, order), bool), np.tile(is_input, (order, 1))
     pattern = Pattern(links, driven, np.array(reads, bool) & is_input)
-    linear = fit_linear(task, pattern, searched_windows(task), order)
-    return linear
+    return fit_linear(task, pattern, searched_windows(task), order)

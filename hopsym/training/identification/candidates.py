@@ -18,7 +18,7 @@ from hopsym.training.multistart.trainer import Choice, Multistart
 from hopsym.training.options import Options
 from hopsym.training.posterior import DECISIVE
 from hopsym.training.problem.task import Task, prepare
-from hopsym.training.problem.windows import carried, searched_windows
+from hopsym.training.problem.windows import initial_states, searched_windows
 from hopsym.training.progress import Progress
 from hopsym.training.starts.at_random import place
 
@@ -27,9 +27,8 @@ _USUAL_SIZE = 40  # unknowns for each output, for which the shared rows are chos
 _LUCK = 0.02  # of the innovations' variance
 _HELPFUL = 0.8  # a ratio of NMSEs
 _NO_DELAY = 0.1  # rows
-_LATEST = (
-    0.2  # of the longest log. Later responses are too few to tell from a daily cycle or chance.
-)
+# Of the longest log. Later responses are too few to tell from a daily cycle or chance.
+_LATEST = 0.2
 _HOPELESS = 0.02  # an NMSE that is a good part of any signal's variance
 _FAINT = 1e-3  # the effect of a new neuron or state, against that of a usual weight
 
@@ -138,6 +137,5 @@ def _embedded(old: Candidate, task: Task, random: np.random.Generator) -> np.nda
         place(task, values, matrix, wanted)
 
     windows = replace(problem, segments=searched_windows(old.task).segments)
-    firsts = carried(old.task, old.fit.descent.candidate, problem, windows)
-    firsts = firsts[problem.varying : len(windows.ranges.size)].reshape(len(windows.segments), -1)
+    firsts = initial_states(old.task, problem, old.fit.descent.candidate, windows)
     return np.append(values, np.pad(firsts[:, :kept], ((0, 0), (0, n - kept))))

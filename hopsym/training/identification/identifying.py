@@ -13,7 +13,7 @@ from typing import Any
 from hopsym.errors import InputError, option, quoted
 from hopsym.logs.headings import TIME_HEADINGS
 from hopsym.logs.log import Log
-from hopsym.logs.reading import LogLike, read_logs
+from hopsym.logs.reading import STEP, LogLike, read_logs
 from hopsym.model.system import System
 from hopsym.numeric import WARMUP
 from hopsym.numeric.simulation import check_warmup
@@ -128,7 +128,7 @@ def _signals(
         if not names[role] and role != "disturbances":
             raise InputError(f"Name at least one column for the {role}.")
     clock = next((columns[name] for name in TIME_HEADINGS if name in columns.keys() - headings), "")
-    step = clock.removeprefix("step:")
+    step = clock.removeprefix(STEP)
     return {
         "time": clock if clock and clock == step else None,
         "sample_time": step if clock != step else None,
@@ -174,7 +174,8 @@ def _identified(
         task, descent = search.chosen.task, search.chosen.fit.descent
         raise FitInterrupted(task.model(descent.problem, descent.candidate, options)) from None
     others = (candidate for candidate in search.ranking if candidate is not chosen)
-    candidates = tuple(_tried(c, chosen, search.plausible) for c in (chosen, *others))
+    plausible = search.plausible
+    candidates = tuple(_tried(c, chosen, plausible) for c in (chosen, *others))
     kept = {field.name: getattr(fit, field.name) for field in fields(fit)}
     return Identification(**kept, candidates=candidates)
 

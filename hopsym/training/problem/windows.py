@@ -73,10 +73,13 @@ def carried(task: Task, candidate: np.ndarray, old: Problem, new: Problem) -> np
     return np.concatenate([moved, candidate[len(old.ranges.centre) :]])
 
 
-def initial_states(task: Task, problem: Problem, candidate: np.ndarray) -> np.ndarray:
-    """Return a row for each log, whatever windows the candidate was fitted to."""
-    whole = carried(task, candidate, problem, task.problem)
-    return whole[problem.varying : len(task.problem.ranges.size)].reshape(len(task.logs), -1)
+def initial_states(
+    task: Task, problem: Problem, candidate: np.ndarray, windows: Problem | None = None
+) -> np.ndarray:
+    """Return a row for each log or each of the `windows`, whatever the candidate was fitted to."""
+    windows = windows or task.problem
+    moved = carried(task, candidate, problem, windows)
+    return moved[problem.varying : len(windows.ranges.size)].reshape(len(windows.segments), -1)
 
 
 def _memory(task: Task) -> float:
